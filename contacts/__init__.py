@@ -1,0 +1,1 @@
+"""Messages that an agent sends the user unasked."""

@@ -1,0 +1,1 @@
+"""An agent's own account of its work and of itself."""

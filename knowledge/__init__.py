@@ -1,0 +1,1 @@
+"""What is known about people and things, resting on drawers."""

@@ -1,0 +1,1 @@
+"""Drawers: verbatim text, where it came from, and how it is found again."""

@@ -1,0 +1,27 @@
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from memories import jobs
+from memories.admin.base import ReadOnly
+from memories.models import Job
+from memories.models.jobs import JobQuerySet
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnly):
+    fields = ["kind", "state", "progress", "message", "attempts", "created_at", "finished_at"]
+    list_display = ["kind", "state", "progress", "message", "created_at", "finished_at"]
+    list_filter = ["state", "kind"]
+    actions = ["retry"]
+
+    @admin.display(description=_("progress"))
+    def progress(self, job: Job) -> str:
+        return f"{job.done:,} / {job.total:,}" if job.total else "-"
+
+    @admin.action(description=_("Try again now"), permissions=["retry"])
+    def retry(self, request: HttpRequest, selected: JobQuerySet) -> None:
+        self.message_user(request, _("Jobs started again: %d.") % jobs.retry(selected))
+
+    def has_retry_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("memories.change_job")

@@ -1,0 +1,116 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils.translation import gettext_lazy as _
+from unfold.admin import TabularInline
+from unfold.widgets import UnfoldAdminSelectWidget
+
+from memories import wings
+from memories.admin.base import Kept, WithHistory, drawers_link
+from memories.callers import console_caller
+from memories.errors import InvalidInput
+from memories.merging import merge_wings
+from memories.models import Folder, Room, Status, Wing, WingAlias
+from memories.text import checked_name
+
+
+class WingForm(forms.ModelForm[Wing]):
+    def clean_name(self) -> str:
+        try:
+            name = checked_name(self.cleaned_data["name"])
+        except InvalidInput as error:
+            raise forms.ValidationError(str(error)) from None
+        if not self.instance.pk and WingAlias.objects.filter(name__iexact=name).exists():
+            raise forms.ValidationError(_("This is a former name of another wing."))
+        return name
+
+
+class MergeForm(forms.Form):
+    into = forms.ModelChoiceField(
+        Wing.objects.all(), label=_("Merge into"), widget=UnfoldAdminSelectWidget
+    )
+
+
+class Listed(TabularInline):
+    extra = max_num = 0
+    hide_title = True
+
+
+class FolderInline(Listed):
+    model = Folder
+    fields = readonly_fields = ["path"]
+
+
+class AliasInline(Listed):
+    model = WingAlias
+    fields = readonly_fields = ["name"]
+
+
+@admin.register(Wing)
+class WingAdmin(WithHistory, Kept):
+    form = WingForm
+    fields = ["name", "kind", "sharing", "description"]
+    inlines = [FolderInline, AliasInline]
+    list_display = ["name", "kind", "sharing", "drawers"]
+    list_filter = ["kind", "sharing"]
+    search_fields = ["name"]
+    actions = ["merge"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Wing]:
+        return wings.with_drawer_counts(super().get_queryset(request))
+
+    @admin.display(description=_("drawers"), ordering="drawer_count")
+    def drawers(self, wing: Any) -> str:
+        return drawers_link(wing.drawer_count, wing=wing.pk)
+
+    def save_model(self, request: HttpRequest, obj: Wing, form: WingForm, change: bool) -> None:
+        if change:
+            changes = {name: form.cleaned_data[name] for name in form.changed_data}
+            wings.update_wing(caller=console_caller(request), wing=form.initial["name"], **changes)
+        else:
+            super().save_model(request, obj, form, change)
+
+    @admin.action(description=_("Merge into another wing"), permissions=["change"])
+    def merge(self, request: HttpRequest, selected: QuerySet[Wing]) -> HttpResponse | None:
+        form = MergeForm(request.POST if "into" in request.POST else None)
+        if not form.is_valid():
+            context = {
+                "title": _("Merge wings"),
+                "opts": self.opts,
+                "form": form,
+                "wings": selected,
+            }
+            context |= self.admin_site.each_context(request)
+            return TemplateResponse(request, "admin/memories/wing/merge.html", context)
+        target = form.cleaned_data["into"]
+        for wing in selected.exclude(pk=target.pk):
+            merge_wings(caller=console_caller(request), wing=wing.name, into=target.name)
+        self.message_user(request, _("Merged into %(wing)s.") % {"wing": target.name})
+        return None
+
+
+@admin.register(Room)
+class RoomAdmin(WithHistory, Kept):
+    fields = ["wing", "name", "description", "keywords"]
+    # Mining files by palace.yaml, so a change to these here would change nothing.
+    readonly_fields = ["wing", "name", "keywords"]
+    list_display = ["name", "wing", "description", "drawers"]
+    list_filter = ["wing"]
+    list_select_related = ["wing"]
+    ordering = ["wing__name", "name"]
+    search_fields = ["name"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Room]:
+        active = Count("drawers", filter=Q(drawers__status=Status.ACTIVE))
+        return super().get_queryset(request).annotate(drawer_count=active)
+
+    @admin.display(description=_("drawers"), ordering="drawer_count")
+    def drawers(self, room: Any) -> str:
+        return drawers_link(room.drawer_count, room=room.pk)

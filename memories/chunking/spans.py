@@ -1,0 +1,64 @@
+"""Splitting text that is too long for one drawer."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+# Sizes are UTF-8 bytes, which track tokens across scripts far better than characters do.
+MAX_BYTES = 1200
+MIN_SHARE = 1 / 6
+
+# Where a cut may fall, best first.
+_BREAKS = [
+    re.compile(pattern)
+    for pattern in (
+        r"\n[^\S\n]*\n(?![^\S\n]*\n)",
+        r"\n",
+        r"[.!?][\"')\]”’]* +|[。！？]+[”’」』）]*",
+        r"[,;:] +|[，；：、]",
+        r"\s+",
+    )
+]
+
+
+@dataclass(frozen=True)
+class Section:
+    """Where a file's structure demands a new chunk, and what that part is called."""
+
+    line: int
+    labels: dict[str, Any] = field(default_factory=dict)
+    defines: bool = False  # it opens the definition of its symbol
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def split_evenly(text: str) -> Iterator[str]:
+    """Pieces of at most MAX_BYTES that join up to exactly the text."""
+    waiting = [text]
+    while waiting:
+        piece = waiting.pop()
+        length = size(piece)
+        if length <= MAX_BYTES:
+            yield piece
+        else:
+            cut = _best_cut(piece, margin=int(MAX_BYTES * MIN_SHARE * len(piece) / length))
+            waiting += [piece[cut:], piece[:cut]]
+
+
+def _best_cut(text: str, margin: int) -> int:
+    """Among equally good breaks, the words that follow choose, and not the distance from the
+    start. An edit then moves no cut but those beside it, and the other drawers stay as they are."""
+    middle = len(text) // 2
+
+    def rank(cut: int) -> tuple[int, int]:
+        return zlib.crc32(text[cut : cut + 24].encode(errors="replace")), abs(cut - middle)
+
+    for pattern in _BREAKS:
+        ends = (match.end() for match in pattern.finditer(text))
+        if cuts := [cut for cut in ends if margin <= cut <= len(text) - margin]:
+            return min(cuts, key=rank)
+    return middle

@@ -1,0 +1,53 @@
+"""Dates as people write them. One without an offset is in the owner's time zone."""
+
+import re
+from datetime import UTC, datetime
+
+from django.utils import timezone
+
+from memories.errors import InvalidInput
+
+_YEARS = range(2, 9999)  # at the very ends, a change of time zone overflows
+_PARTIAL = re.compile(r"(\d{4})(?:-(\d\d?))?")
+_YEAR_FIRST = re.compile(
+    r"(?<!\d)(?P<year>(?:19|20)\d\d)[-/._年](?P<month>\d\d?)[-/._月](?P<day>\d\d?)(?!\d)日?"
+    r"(?:[T, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
+    r" ?(?P<half>[AaPp][Mm])?(?P<offset>Z|[+-]\d\d:?\d\d)?)?"
+)
+
+
+def parse_moment(text: str) -> datetime:
+    """The start of a year (2026), a month (2026-03) or a day, or an ISO 8601 time."""
+    try:
+        if partial := _PARTIAL.fullmatch(text.strip()):
+            moment = datetime(int(partial[1]), int(partial[2] or 1), 1)
+        else:
+            moment = datetime.fromisoformat(text.strip())
+        if moment.year not in _YEARS:
+            raise ValueError(moment.year)
+        return _in_utc(moment)
+    except (ValueError, OverflowError):
+        raise InvalidInput(
+            f"{text[:40]!r} is not a date. Use 2026, 2026-03, 2026-03-14 or 2026-03-14T09:30:00Z."
+        ) from None
+
+
+def first_date_in(text: str) -> datetime | None:
+    """Only year-first dates count: nothing in a file says what 01/02/2026 means."""
+    match = _YEAR_FIRST.search(text)
+    if not match:
+        return None
+    hour = int(match["hour"] or 12)  # noon keeps a bare date on its day in nearly every zone
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"].lower() == "pm")
+    try:
+        return parse_moment(
+            f"{match['year']}-{match['month']:0>2}-{match['day']:0>2}"
+            f"T{hour:02}:{match['minute'] or '00'}:{match['second'] or '00'}{match['offset'] or ''}"
+        )
+    except InvalidInput:
+        return None
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)

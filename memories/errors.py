@@ -1,0 +1,53 @@
+"""Failures a person or an agent can act on. Each keeps its code through every entrance.
+
+Thin clients import this module, so it must not import Django.
+"""
+
+
+class PalaceError(Exception):
+    """The message names the cause and the remedy."""
+
+    code = "failed"
+    status = 500
+
+
+class InvalidInput(PalaceError):
+    code = "invalid"
+    status = 400
+
+
+class Forbidden(PalaceError):
+    code = "forbidden"
+    status = 403
+
+
+class NotFound(PalaceError):
+    code = "not_found"
+    status = 404
+
+
+class Conflict(PalaceError):
+    code = "conflict"
+    status = 409
+
+
+class TooLarge(PalaceError):
+    code = "too_large"
+    status = 413
+
+
+class Unreadable(InvalidInput):
+    """A file that cannot become memory. It costs that file and no other."""
+
+    code = "unreadable"
+
+
+class Unavailable(PalaceError):
+    code = "unavailable"
+    status = 503
+
+
+class ModelMissing(Unavailable):
+    """Work that needs a model waits for one; everything else goes on."""
+
+    code = "model_missing"

@@ -1,0 +1,1 @@
+"""Keeping the word and vector indexes in step with drawers."""

@@ -1,0 +1,1 @@
+"""Every way that text becomes drawers."""

@@ -1,0 +1,145 @@
+"""Bringing a source's drawers in line with a new version of its file."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+
+from django.db.models import Case, Value, When
+from rapidfuzz import fuzz
+
+from memories.indexing import postings
+from memories.ingest.store import BATCH, revise, store
+from memories.models import Drawer, Source, Status
+
+HOLDING = (Status.ACTIVE, Status.NEEDS_REVIEW)
+SAME_TURN_SIMILARITY = 70
+
+
+@dataclass(frozen=True)
+class Changes:
+    added: int = 0
+    retired: int = 0
+
+
+def apply_version(source: Source, drafts: list[Drawer], *, refile: bool) -> Changes:
+    """Keep the drawers whose words are still there, supersede the others and add the new.
+
+    With `refile`, those kept also move to the drafts' rooms. A conversation only grows: a turn
+    that its file no longer has stays, unless it was reworded.
+    """
+    old = list(source.drawers.select_for_update(no_key=True).order_by("position", "pk"))
+    twins = _twins(old, drafts)
+    kept = {twin.pk for twin in twins if twin}
+
+    # What changed is told apart by the last unchanged drawer before it.
+    fresh = _after_anchors(
+        [(twin.pk if twin else None, d) for twin, d in zip(twins, drafts, strict=True)]
+    )
+    gone = _after_anchors(
+        [
+            (drawer.pk if drawer.pk in kept else None, drawer)
+            for drawer in old
+            if not drawer.left_source and (drawer.pk in kept or _is_mined_and_holding(drawer))
+        ]
+    )
+    successors: dict[int, Drawer | None] = {}
+    staying: dict[int | None, list[Drawer]] = defaultdict(list)
+    for anchor, drawers in gone.items():
+        candidates = fresh.get(anchor, [])
+        for index, drawer in enumerate(drawers):
+            successor = candidates[min(index, len(candidates) - 1)] if candidates else None
+            if source.kind != Source.Kind.CONVERSATION or _rewords(successor, drawer):
+                successors[drawer.pk] = successor
+            else:
+                staying[anchor].append(drawer)
+
+    order = [(drawer, drawer) for drawer in staying[None]]
+    for twin, draft in zip(twins, drafts, strict=True):
+        order.append((twin or draft, draft))
+        order += [(drawer, drawer) for drawer in staying[twin.pk]] if twin else []
+    _place(order, reindex=refile)
+
+    added = [draft for twin, draft in zip(twins, drafts, strict=True) if not twin]
+    store(added, reason="Mined")
+    _supersede(successors)
+    revived = [twin.pk for twin in twins if twin and twin.left_source]
+    revise(
+        revived,
+        reason="Its file has these words again",
+        status=Status.ACTIVE,
+        superseded_by=None,
+        left_source=False,
+    )
+    if refile and drafts:
+        rooms = {"room_id": drafts[0].room_id, "also_in": drafts[0].also_in}
+        misfiled = Drawer.objects.filter(pk__in=kept).exclude(**rooms)
+        revise(list(misfiled.values_list("pk", flat=True)), reason="Refiled by mining", **rooms)
+    return Changes(added=len(added) + len(revived), retired=len(successors))
+
+
+def archive(source: Source, *, reason: str) -> int:
+    """Take a source's drawers out of recall. Returns how many."""
+    holding = list(source.drawers.filter(status__in=HOLDING).values_list("pk", flat=True))
+    revise(holding, reason=reason, status=Status.ARCHIVED, left_source=True)
+    return len(holding)
+
+
+def _twins(old: list[Drawer], drafts: list[Drawer]) -> list[Drawer | None]:
+    """For each draft, the stored drawer that was mined from the same words, if there is one."""
+    by_words: dict[str, deque[Drawer]] = defaultdict(deque)
+    for drawer in sorted(
+        old, key=lambda drawer: (drawer.left_source, drawer.status not in HOLDING)
+    ):
+        by_words[drawer.mined_hash].append(drawer)
+    return [by_words[d.mined_hash].popleft() if by_words[d.mined_hash] else None for d in drafts]
+
+
+def _is_mined_and_holding(drawer: Drawer) -> bool:
+    return bool(drawer.mined_hash) and drawer.status in HOLDING
+
+
+def _after_anchors(row: list[tuple[int | None, Drawer]]) -> dict[int | None, list[Drawer]]:
+    groups: dict[int | None, list[Drawer]] = {}
+    anchor = None
+    for unchanged_id, drawer in row:
+        if unchanged_id:
+            anchor = unchanged_id
+        else:
+            groups.setdefault(anchor, []).append(drawer)
+    return groups
+
+
+def _rewords(new: Drawer | None, old: Drawer) -> bool:
+    if new is None or new.speaker != old.speaker:
+        return False
+    return new.text.startswith(old.text) or fuzz.ratio(new.text, old.text) >= SAME_TURN_SIMILARITY
+
+
+def _place(order: list[tuple[Drawer, Drawer]], *, reindex: bool) -> None:
+    """Give each drawer its draft's place. A new place is no new revision."""
+    moved, relabelled = [], []
+    for position, (drawer, draft) in enumerate(order):
+        if drawer.pk and (reindex or _labels(drawer) != _labels(draft)):
+            relabelled.append(drawer)
+        if drawer.pk and (drawer.position, drawer.locator) != (position, draft.locator):
+            moved.append(drawer)
+        drawer.position, drawer.locator = position, draft.locator
+    Drawer.objects.bulk_update(moved, ["position", "locator"], BATCH)
+    postings.replace(relabelled)
+
+
+def _labels(drawer: Drawer) -> list[object]:
+    return [drawer.locator.get(label) for label in ("headings", "symbol", "defines")]
+
+
+def _supersede(successors: dict[int, Drawer | None]) -> None:
+    ids = list(successors)
+    for start in range(0, len(ids), BATCH):
+        batch = ids[start : start + BATCH]
+        pairs = [When(pk=pk, then=Value(new.pk)) for pk in batch if (new := successors[pk])]
+        revise(
+            batch,
+            reason="Its file changed",
+            status=Status.SUPERSEDED,
+            superseded_by=Case(*pairs) if pairs else None,
+            left_source=True,
+        )

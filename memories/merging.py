@@ -1,0 +1,77 @@
+"""Merging one wing into another."""
+
+from django.apps import apps
+from django.db import models, transaction
+from django.db.models import Max
+
+from memories.callers import Caller
+from memories.errors import InvalidInput
+from memories.ingest.store import revise
+from memories.models import Drawer, Room, Source, Status, Wing, WingAlias
+from memories.wings import find_wing, list_wings
+
+
+@transaction.atomic
+def merge_wings(*, caller: Caller, wing: str, into: str) -> Wing:
+    """Move all that a wing holds into another, which also takes over its names and folders."""
+    absorbed, target = find_wing(caller, wing), find_wing(caller, into)
+    if absorbed == target:
+        raise InvalidInput(f"{wing!r} and {into!r} are the same wing. Name two different ones.")
+    list(Wing.objects.filter(pk__in=[absorbed.pk, target.pk]).order_by("pk").select_for_update())
+    reason = f"Merged {absorbed.name} into {target.name}"
+
+    _retire_copies(absorbed, target, reason)
+    rooms = {room.name: room for room in target.rooms.all()}
+    for room in absorbed.rooms.filter(name__in=rooms):
+        _replace(room, rooms[room.name])
+    for source in absorbed.sources.filter(key__in=target.sources.values("key")):
+        _join_sources(source, target.sources.get(key=source.key))
+    WingAlias.objects.create(wing=target, name=absorbed.name)
+    _replace(absorbed, target)
+
+    # The stricter of the two, so that a merge never shows anything more widely.
+    target.sharing = min(target.sharing, absorbed.sharing, key=Wing.Sharing.values.index)
+    target._change_reason = reason  # type: ignore[attr-defined]
+    target.save()
+    return list_wings(caller=caller).get(pk=target.pk)
+
+
+def _retire_copies(absorbed: Wing, target: Wing, reason: str) -> None:
+    """A turn or passage that both wings hold is recalled once, from the target."""
+    turns = target.drawers.exclude(turn_key="").values("turn_key")
+    same_turn = absorbed.drawers.filter(turn_key__in=turns)
+    same_passage = absorbed.drawers.filter(
+        models.Exists(
+            target.drawers.exclude(mined_hash="").filter(
+                turn_key="",
+                left_source=False,
+                source__key=models.OuterRef("source__key"),
+                mined_hash=models.OuterRef("mined_hash"),
+            )
+        )
+    )
+    copies = list((same_turn | same_passage).values_list("pk", "status"))
+    Drawer.objects.filter(pk__in=[pk for pk, _ in copies]).update(turn_key="", mined_hash="")
+    active = [pk for pk, status in copies if status == Status.ACTIVE]
+    revise(active, reason=f"{reason}, which has a copy", status=Status.SUPERSEDED)
+
+
+def _join_sources(source: Source, twin: Source) -> None:
+    after = twin.drawers.aggregate(last=Max("position", default=-1))["last"] + 1
+    source.drawers.update(position=models.F("position") + after)
+    _replace(source, twin)
+    Source.objects.filter(pk=twin.pk).update(recipe="")  # so that the next mining reads it again
+
+
+def _replace(old: models.Model, new: Wing | Room | Source) -> None:
+    """Point every row of every app at `new`, then delete `old`.
+
+    Revisions are pointed there too and none is written: the drawers did not change, and their
+    past must not lead to a row that is gone. Many-to-many rows, such as a token's wings, are
+    dropped instead, so that nobody gains access by a merge.
+    """
+    for model in apps.get_models():
+        for field in model._meta.concrete_fields:
+            if field.related_model is type(new):
+                model._base_manager.filter(**{field.name: old}).update(**{field.name: new})
+    old.delete()

@@ -1,0 +1,1223 @@
+import django.contrib.postgres.fields
+import django.db.models.deletion
+import django.db.models.functions.text
+import django.utils.timezone
+import pgvector.django.halfvec
+import simple_history.models
+from django.conf import settings
+from django.db import migrations, models
+
+import memories.callers
+import memories.models.base
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        pgvector.django.VectorExtension(),
+        migrations.CreateModel(
+            name="Room",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                ("description", models.TextField(blank=True, verbose_name="description")),
+                (
+                    "keywords",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        blank=True,
+                        default=list,
+                        size=None,
+                        verbose_name="keywords",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "room",
+                "verbose_name_plural": "rooms",
+            },
+        ),
+        migrations.CreateModel(
+            name="Source",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.TextField(
+                        db_collation="C",
+                        default=memories.models.base.new_uid,
+                        editable=False,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("file", "Project file"),
+                            ("conversation", "Conversation"),
+                            ("document", "Document"),
+                        ],
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "key",
+                    models.TextField(
+                        db_collation="C",
+                        help_text="A conversation's id, or a file's path in the project's main checkout.",
+                        verbose_name="key",
+                    ),
+                ),
+                ("title", models.TextField(blank=True, verbose_name="title")),
+                ("format", models.CharField(blank=True, verbose_name="format")),
+                ("persona", models.CharField(blank=True, verbose_name="persona")),
+                ("world", models.CharField(default="real", verbose_name="world")),
+                ("path", models.TextField(blank=True, verbose_name="last read from")),
+                (
+                    "mined_from",
+                    models.TextField(
+                        blank=True,
+                        help_text="The file or folder that was named for mining.",
+                        verbose_name="mined from",
+                    ),
+                ),
+                (
+                    "content_hash",
+                    models.CharField(blank=True, db_collation="C", verbose_name="SHA-256"),
+                ),
+                (
+                    "recipe",
+                    models.CharField(
+                        blank=True,
+                        help_text="Changes with the rules by which the file is cut and filed.",
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
+                ),
+                (
+                    "archived_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="archived"),
+                ),
+            ],
+            options={
+                "verbose_name": "source",
+                "verbose_name_plural": "sources",
+            },
+        ),
+        migrations.CreateModel(
+            name="Drawer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.TextField(
+                        db_collation="C",
+                        default=memories.models.base.new_uid,
+                        editable=False,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                ("text", models.TextField(verbose_name="text")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("turn", "Turn of a conversation"),
+                            ("passage", "Passage of a file"),
+                            ("note", "Note"),
+                        ],
+                        default="note",
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("user", "The user"),
+                            ("other_person", "Another person"),
+                            ("assistant", "An assistant"),
+                            ("tool", "A tool"),
+                            ("document", "A document"),
+                            ("inference", "A model's inference"),
+                        ],
+                        verbose_name="origin",
+                    ),
+                ),
+                ("speaker", models.CharField(blank=True, verbose_name="speaker")),
+                (
+                    "also_in",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        blank=True,
+                        default=list,
+                        size=None,
+                        verbose_name="further rooms",
+                    ),
+                ),
+                ("persona", models.CharField(blank=True, verbose_name="persona")),
+                ("world", models.CharField(default="real", verbose_name="world")),
+                ("position", models.PositiveIntegerField(default=0, verbose_name="position")),
+                ("locator", models.JSONField(blank=True, default=dict, verbose_name="place")),
+                (
+                    "turn_key",
+                    models.CharField(
+                        blank=True, db_collation="C", help_text="The same in every copy of a turn."
+                    ),
+                ),
+                (
+                    "part",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Counts the pieces of a long turn."
+                    ),
+                ),
+                (
+                    "mined_hash",
+                    models.CharField(
+                        blank=True,
+                        help_text="Of the words as the source had them, whatever was corrected since.",
+                    ),
+                ),
+                (
+                    "left_source",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Mining retired this drawer, and revives it if the source has it again.",
+                    ),
+                ),
+                (
+                    "occurred_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="occurred"),
+                ),
+                (
+                    "valid_from",
+                    models.DateTimeField(blank=True, null=True, verbose_name="valid from"),
+                ),
+                (
+                    "valid_to",
+                    models.DateTimeField(blank=True, null=True, verbose_name="valid until"),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="stored"),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("active", "Active"),
+                            ("needs_review", "Needs review"),
+                            ("superseded", "Superseded"),
+                            ("refuted", "Refuted"),
+                            ("retracted", "Retracted"),
+                            ("archived", "Archived"),
+                        ],
+                        default="active",
+                        verbose_name="status",
+                    ),
+                ),
+                ("importance", models.FloatField(default=0.5, verbose_name="importance")),
+                ("pinned", models.BooleanField(default=False, verbose_name="pinned")),
+                ("revision", models.PositiveIntegerField(default=1, verbose_name="revision")),
+                (
+                    "superseded_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="supersedes",
+                        to="memories.drawer",
+                        verbose_name="superseded by",
+                    ),
+                ),
+                (
+                    "room",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="drawers",
+                        to="memories.room",
+                        verbose_name="room",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="drawers",
+                        to="memories.source",
+                        verbose_name="source",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "drawer",
+                "verbose_name_plural": "drawers",
+            },
+        ),
+        migrations.CreateModel(
+            name="HistoricalWing",
+            fields=[
+                (
+                    "history_actor",
+                    models.TextField(default=memories.callers.current_actor, verbose_name="actor"),
+                ),
+                ("id", models.IntegerField(blank=True, db_index=True)),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("project", "Project"),
+                            ("person", "Person"),
+                            ("library", "Library"),
+                            ("diary", "Diary"),
+                        ],
+                        default="project",
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "sharing",
+                    models.CharField(
+                        choices=[
+                            ("private", "Private: searched only when named"),
+                            ("normal", "Normal"),
+                            ("shared", "Shared: recalled in every project"),
+                        ],
+                        default="normal",
+                        verbose_name="sharing",
+                    ),
+                ),
+                ("description", models.TextField(blank=True, verbose_name="description")),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical wing",
+                "verbose_name_plural": "historical wings",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="VectorSpace",
+            fields=[
+                ("id", models.SmallAutoField(primary_key=True, serialize=False)),
+                ("fingerprint", models.CharField(unique=True)),
+                ("model", models.TextField()),
+                ("dimensions", models.PositiveSmallIntegerField()),
+                (
+                    "serving",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Searches use this space, while any other is still being filled.",
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("serving", True)),
+                        fields=("serving",),
+                        name="one_space_serves",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Wing",
+            fields=[
+                ("id", models.AutoField(primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("project", "Project"),
+                            ("person", "Person"),
+                            ("library", "Library"),
+                            ("diary", "Diary"),
+                        ],
+                        default="project",
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "sharing",
+                    models.CharField(
+                        choices=[
+                            ("private", "Private: searched only when named"),
+                            ("normal", "Normal"),
+                            ("shared", "Shared: recalled in every project"),
+                        ],
+                        default="normal",
+                        verbose_name="sharing",
+                    ),
+                ),
+                ("description", models.TextField(blank=True, verbose_name="description")),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "wing",
+                "verbose_name_plural": "wings",
+                "ordering": ["name"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Upper("name"),
+                        name="wing_name_is_unique",
+                        violation_error_message="Another wing has this name. Merge the two instead.",
+                    )
+                ],
+            },
+        ),
+        migrations.AddField(
+            model_name="source",
+            name="wing",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="sources",
+                to="memories.wing",
+                verbose_name="wing",
+            ),
+        ),
+        migrations.AddField(
+            model_name="room",
+            name="wing",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="rooms",
+                to="memories.wing",
+                verbose_name="wing",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Posting",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "term",
+                        "wing",
+                        "weight",
+                        "drawer",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "weight",
+                    models.SmallIntegerField(
+                        help_text="BM25's term frequency factor, in thousandths."
+                    ),
+                ),
+                ("term", models.TextField(db_collation="C")),
+                (
+                    "drawer",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="postings",
+                        to="memories.drawer",
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.wing",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.TextField(
+                        db_collation="C",
+                        default=memories.models.base.new_uid,
+                        editable=False,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                ("kind", models.CharField(verbose_name="kind")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("running", "Running"),
+                            ("awaiting_configuration", "Awaiting configuration"),
+                            ("failed", "Failed"),
+                            ("done", "Done"),
+                        ],
+                        default="pending",
+                        verbose_name="state",
+                    ),
+                ),
+                (
+                    "payload",
+                    models.JSONField(
+                        blank=True,
+                        default=dict,
+                        help_text="Arguments, and where to resume. Never stored text.",
+                    ),
+                ),
+                ("done", models.PositiveIntegerField(default=0, verbose_name="done")),
+                ("total", models.PositiveIntegerField(default=0, verbose_name="total")),
+                (
+                    "attempts",
+                    models.PositiveSmallIntegerField(
+                        default=0,
+                        help_text="Since the job last made progress.",
+                        verbose_name="attempts",
+                    ),
+                ),
+                ("message", models.TextField(blank=True, verbose_name="message")),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now,
+                        help_text="When a worker may next take it. For a running job, its lease's end.",
+                        verbose_name="due",
+                    ),
+                ),
+                (
+                    "lease",
+                    models.UUIDField(
+                        blank=True, help_text="Names the run that holds it.", null=True
+                    ),
+                ),
+                ("enqueued_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
+                ),
+                (
+                    "finished_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="finished"),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="jobs",
+                        to="memories.source",
+                        verbose_name="source",
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="jobs",
+                        to="memories.wing",
+                        verbose_name="wing",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "job",
+                "verbose_name_plural": "jobs",
+            },
+        ),
+        migrations.CreateModel(
+            name="HistoricalSource",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.TextField(
+                        db_index=True,
+                        default=memories.models.base.new_uid,
+                        editable=False,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "history_actor",
+                    models.TextField(default=memories.callers.current_actor, verbose_name="actor"),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("file", "Project file"),
+                            ("conversation", "Conversation"),
+                            ("document", "Document"),
+                        ],
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "key",
+                    models.TextField(
+                        help_text="A conversation's id, or a file's path in the project's main checkout.",
+                        verbose_name="key",
+                    ),
+                ),
+                ("title", models.TextField(blank=True, verbose_name="title")),
+                ("format", models.CharField(blank=True, verbose_name="format")),
+                ("persona", models.CharField(blank=True, verbose_name="persona")),
+                ("world", models.CharField(default="real", verbose_name="world")),
+                ("path", models.TextField(blank=True, verbose_name="last read from")),
+                (
+                    "mined_from",
+                    models.TextField(
+                        blank=True,
+                        help_text="The file or folder that was named for mining.",
+                        verbose_name="mined from",
+                    ),
+                ),
+                ("content_hash", models.CharField(blank=True, verbose_name="SHA-256")),
+                (
+                    "recipe",
+                    models.CharField(
+                        blank=True,
+                        help_text="Changes with the rules by which the file is cut and filed.",
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
+                ),
+                (
+                    "archived_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="archived"),
+                ),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.wing",
+                        verbose_name="wing",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical source",
+                "verbose_name_plural": "historical sources",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="HistoricalRoom",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "history_actor",
+                    models.TextField(default=memories.callers.current_actor, verbose_name="actor"),
+                ),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                ("description", models.TextField(blank=True, verbose_name="description")),
+                (
+                    "keywords",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        blank=True,
+                        default=list,
+                        size=None,
+                        verbose_name="keywords",
+                    ),
+                ),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.wing",
+                        verbose_name="wing",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical room",
+                "verbose_name_plural": "historical rooms",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="HistoricalDrawer",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.TextField(
+                        default=memories.models.base.new_uid, editable=False, verbose_name="id"
+                    ),
+                ),
+                (
+                    "history_actor",
+                    models.TextField(default=memories.callers.current_actor, verbose_name="actor"),
+                ),
+                ("text", models.TextField(verbose_name="text")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("turn", "Turn of a conversation"),
+                            ("passage", "Passage of a file"),
+                            ("note", "Note"),
+                        ],
+                        default="note",
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("user", "The user"),
+                            ("other_person", "Another person"),
+                            ("assistant", "An assistant"),
+                            ("tool", "A tool"),
+                            ("document", "A document"),
+                            ("inference", "A model's inference"),
+                        ],
+                        verbose_name="origin",
+                    ),
+                ),
+                ("speaker", models.CharField(blank=True, verbose_name="speaker")),
+                (
+                    "also_in",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        blank=True,
+                        default=list,
+                        size=None,
+                        verbose_name="further rooms",
+                    ),
+                ),
+                ("persona", models.CharField(blank=True, verbose_name="persona")),
+                ("world", models.CharField(default="real", verbose_name="world")),
+                ("position", models.PositiveIntegerField(default=0, verbose_name="position")),
+                ("locator", models.JSONField(blank=True, default=dict, verbose_name="place")),
+                (
+                    "turn_key",
+                    models.CharField(blank=True, help_text="The same in every copy of a turn."),
+                ),
+                (
+                    "part",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Counts the pieces of a long turn."
+                    ),
+                ),
+                (
+                    "mined_hash",
+                    models.CharField(
+                        blank=True,
+                        help_text="Of the words as the source had them, whatever was corrected since.",
+                    ),
+                ),
+                (
+                    "left_source",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Mining retired this drawer, and revives it if the source has it again.",
+                    ),
+                ),
+                (
+                    "occurred_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="occurred"),
+                ),
+                (
+                    "valid_from",
+                    models.DateTimeField(blank=True, null=True, verbose_name="valid from"),
+                ),
+                (
+                    "valid_to",
+                    models.DateTimeField(blank=True, null=True, verbose_name="valid until"),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="stored"),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("active", "Active"),
+                            ("needs_review", "Needs review"),
+                            ("superseded", "Superseded"),
+                            ("refuted", "Refuted"),
+                            ("retracted", "Retracted"),
+                            ("archived", "Archived"),
+                        ],
+                        default="active",
+                        verbose_name="status",
+                    ),
+                ),
+                ("importance", models.FloatField(default=0.5, verbose_name="importance")),
+                ("pinned", models.BooleanField(default=False, verbose_name="pinned")),
+                ("revision", models.PositiveIntegerField(default=1, verbose_name="revision")),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "superseded_by",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.drawer",
+                        verbose_name="superseded by",
+                    ),
+                ),
+                (
+                    "room",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.room",
+                        verbose_name="room",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.source",
+                        verbose_name="source",
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.wing",
+                        verbose_name="wing",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical drawer",
+                "verbose_name_plural": "historical drawers",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="Folder",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.TextField(unique=True, verbose_name="path")),
+                (
+                    "fingerprint",
+                    models.TextField(blank=True, help_text="Recognises the folder after a move."),
+                ),
+                (
+                    "mined",
+                    models.BooleanField(
+                        default=False,
+                        help_text="It was mined whole, so its subfolders share its wing.",
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="folders",
+                        to="memories.wing",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "folder",
+                "verbose_name_plural": "folders",
+            },
+        ),
+        migrations.CreateModel(
+            name="Embedding",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "drawer",
+                        "space",
+                        "ordinal",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("ordinal", models.PositiveSmallIntegerField()),
+                ("text_hash", models.CharField(db_collation="C", db_index=True)),
+                ("vector", pgvector.django.halfvec.HalfVectorField()),
+                (
+                    "drawer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="embeddings",
+                        to="memories.drawer",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="memories.vectorspace",
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.wing",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="drawer",
+            name="wing",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="drawers",
+                to="memories.wing",
+                verbose_name="wing",
+            ),
+        ),
+        migrations.CreateModel(
+            name="WingAlias",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="aliases",
+                        to="memories.wing",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "former name",
+                "verbose_name_plural": "former names",
+            },
+        ),
+        migrations.CreateModel(
+            name="PendingEmbedding",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "drawer",
+                        "space",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "live",
+                    models.BooleanField(
+                        default=False, help_text="Just said, so it goes before imports."
+                    ),
+                ),
+                (
+                    "drawer",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="memories.drawer",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pending",
+                        to="memories.vectorspace",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["space", "live", "drawer"], name="embedding_order")
+                ],
+            },
+        ),
+        migrations.AddIndex(
+            model_name="source",
+            index=models.Index(fields=["content_hash"], name="source_by_content"),
+        ),
+        migrations.AddConstraint(
+            model_name="source",
+            constraint=models.UniqueConstraint(fields=("wing", "key"), name="source_is_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="room",
+            constraint=models.UniqueConstraint(fields=("wing", "name"), name="room_is_unique"),
+        ),
+        migrations.AddIndex(
+            model_name="posting",
+            index=models.Index(
+                fields=["term", "weight"], include=("wing", "drawer"), name="posting_in_any_wing"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["state", "due_at"], name="job_by_due_time"),
+        ),
+        migrations.AddIndex(
+            model_name="drawer",
+            index=models.Index(fields=["wing", "occurred_at"], name="drawer_by_wing_and_time"),
+        ),
+        migrations.AddIndex(
+            model_name="drawer",
+            index=models.Index(fields=["source", "position"], name="drawer_by_place"),
+        ),
+        migrations.AddConstraint(
+            model_name="drawer",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    (
+                        "origin__in",
+                        ["user", "other_person", "assistant", "tool", "document", "inference"],
+                    )
+                ),
+                name="drawer_origin_is_known",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="drawer",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    (
+                        "status__in",
+                        [
+                            "active",
+                            "needs_review",
+                            "superseded",
+                            "refuted",
+                            "retracted",
+                            "archived",
+                        ],
+                    )
+                ),
+                name="drawer_status_is_known",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="drawer",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("text", ""), _negated=True), name="drawer_has_text"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="drawer",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("importance__range", (0, 1))),
+                name="drawer_importance_is_a_share",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="drawer",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("valid_to__gt", models.F("valid_from"))),
+                name="drawer_ends_after_it_starts",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="drawer",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("turn_key", ""), _negated=True),
+                fields=("turn_key", "part", "wing"),
+                name="turn_is_stored_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="wingalias",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Upper("name"), name="wing_alias_is_unique"
+            ),
+        ),
+    ]

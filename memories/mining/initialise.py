@@ -1,0 +1,37 @@
+from pathlib import Path
+
+from django.db import transaction
+
+from memories.errors import Conflict, InvalidInput
+from memories.mining.walk import survey
+from memories.projects import config, rooms
+from memories.projects.config import Config
+from memories.projects.resolver import wing_of
+
+
+@transaction.atomic
+def initialise(folder: Path, *, wing: str = "", force: bool = False) -> tuple[Config, bool]:
+    """The folder's configuration, and whether it was written now. One it has is kept as it is."""
+    if (existing := config.config_path(folder.expanduser())) and not force:
+        kept = config.load(existing)
+        if wing and wing != kept.wing:
+            raise Conflict(f"{existing} exists already. Edit it, or replace it with --force.")
+        return kept, False
+
+    found = survey(folder, with_config=not force)
+    if not found.is_folder:
+        raise InvalidInput(f"{folder} is a file. Name the project's folder.")
+    project = next(iter(found.projects))
+    files = (file.path.relative_to(found.root) for file in found.files if file.project == project)
+    proposal = Config(
+        path=found.root / config.FILE_NAME,
+        wing=wing_of(project, chosen=wing, mined=project.root == found.root).name,
+        rooms=rooms.propose(files, project.main.name),
+    )
+    try:
+        proposal.path.write_text(config.render(proposal), encoding="utf-8")
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot write {proposal.path}: {error.strerror}. `palace mine` works without it."
+        ) from None
+    return proposal, True

@@ -1,0 +1,59 @@
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from memories.mining.skips import FAULTS, Skip
+from memories.models import Wing
+
+
+class Outcome(StrEnum):
+    NEW = "new"
+    CHANGED = "changed"
+    MOVED = "moved"
+    UNCHANGED = "unchanged"
+    ARCHIVED = "archived"
+
+
+@dataclass(frozen=True)
+class Mined:
+    """What became of one file, and how many drawers that touched."""
+
+    wing: Wing
+    outcome: Outcome
+    added: int = 0
+    superseded: int = 0
+    archived: int = 0
+    room: str = ""
+
+
+@dataclass
+class Report:
+    """What one run of mining did, so far."""
+
+    root: Path
+    files: Counter[Outcome] = field(default_factory=Counter)
+    drawers_added: int = 0
+    drawers_superseded: int = 0
+    drawers_archived: int = 0
+    wings: dict[int, str] = field(default_factory=dict)
+    rooms: Counter[str] = field(default_factory=Counter)  # files that were filed in each
+    skips: list[Skip] = field(default_factory=list)
+    damage: list[tuple[Path, str]] = field(default_factory=list)
+
+    def count(self, mined: Mined) -> None:
+        self.wings[mined.wing.pk] = mined.wing.name
+        self.files[mined.outcome] += 1
+        self.drawers_added += mined.added
+        self.drawers_superseded += mined.superseded
+        self.drawers_archived += mined.archived
+        if mined.room:
+            self.rooms[mined.room] += 1
+
+    def refusal(self) -> str:
+        """Why the run counts as failed: the one file named was skipped, or none could be read."""
+        causes = [skip for skip in self.skips if skip.path == self.root or skip.reason in FAULTS]
+        if self.files.total() or not causes:
+            return ""
+        skip = causes[0]
+        return f"Nothing was stored. {skip.path} was skipped: {skip.reason}. {skip.detail}".strip()

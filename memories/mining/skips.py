@@ -1,0 +1,94 @@
+"""What mining passes over, and why."""
+
+import os
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import translate
+from pathlib import Path
+
+from memories.projects.config import FILE_NAMES
+
+
+class Reason(StrEnum):
+    IGNORED = "ignored by .gitignore or exclude_patterns"
+    NOISE = "dependencies, caches, build output or tool settings"
+    LOCK = "lock file"
+    SECRET = "holds secrets"  # noqa: S105
+    BINARY = "binary"
+    EMPTY = "empty"
+    LINK = "symbolic link, not followed"
+    SPECIAL = "not a regular file"
+    WORKTREE = "another checkout of a repository"
+    CHAT_LOG = "chat log; mine it with --mode convos"
+    NOT_A_CHAT = "not a chat format that Palace reads"
+    NO_TURNS = "chat log in which nothing was said"
+    TOO_LARGE = "too large"
+    UNREADABLE = "unreadable"
+
+
+# For these, what was mined from the path before no longer belongs in recall.
+EXCLUSIONS = {Reason.IGNORED, Reason.NOISE, Reason.LOCK, Reason.SECRET, Reason.BINARY, Reason.LINK}
+FAULTS = {Reason.TOO_LARGE, Reason.UNREADABLE}
+
+
+@dataclass(frozen=True)
+class Skip:
+    path: Path
+    reason: Reason
+    detail: str = ""
+
+
+class Skipped(Exception):
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        self.reason = reason
+        self.detail = detail
+
+
+def _any_of(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns.split())), re.IGNORECASE)
+
+
+_NOISE_FOLDERS = _any_of(
+    """.git .hg .svn node_modules bower_components site-packages __pycache__ .venv .tox .nox
+    .*_cache .cache .hypothesis *.egg-info *.dist-info .eggs .ipynb_checkpoints dist build target
+    coverage htmlcov .next .nuxt .svelte-kit .turbo .parcel-cache .gradle .terraform .idea .vscode
+    .obsidian .trash __MACOSX .palace .mempalace"""
+)
+_SECRET_FOLDERS = _any_of(".ssh .gnupg .aws .kube .docker .secrets")
+_NOISE_FILES = _any_of(
+    f""".git .gitignore .gitattributes .gitkeep .DS_Store Thumbs.db ._* *.min.js *.min.css *.js.map
+    *.css.map *.swp *~ {" ".join(FILE_NAMES)}"""
+)
+_LOCK_FILES = _any_of(
+    "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json *.lock.hcl go.sum"
+    " npm-shrinkwrap.json Package.resolved pylock.toml"
+)
+_SECRET_FILES = _any_of(
+    """.env .env.* .env-* *.env .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore
+    *.kdbx id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .htpasswd
+    .git-credentials credentials credentials.json .credentials.json auth.json client_secret*.json
+    service-account*.json secrets.json secrets.y*ml secrets.toml *.tfvars *.tfstate*"""
+)
+_SAMPLE_FILES = _any_of("*.example *.sample *.template *.dist")
+# These can open with enough plain text to pass for it.
+_BINARY_FILES = _any_of("*.pdf *.ps *.eps *.ai *.svg *.pyc *.tar")
+_PRIVATE_KEY = re.compile(r"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
+
+
+def reason_for_folder(folder: Path) -> Reason | None:
+    if _SECRET_FOLDERS.match(folder.name):
+        return Reason.SECRET
+    marked = any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
+    return Reason.NOISE if marked or _NOISE_FOLDERS.match(folder.name) else None
+
+
+def reason_for_file(name: str) -> Reason | None:
+    if _SECRET_FILES.match(name) and not _SAMPLE_FILES.match(name):
+        return Reason.SECRET
+    kinds = {_LOCK_FILES: Reason.LOCK, _NOISE_FILES: Reason.NOISE, _BINARY_FILES: Reason.BINARY}
+    return next((reason for pattern, reason in kinds.items() if pattern.match(name)), None)
+
+
+def is_private_key(text: str) -> bool:
+    return bool(_PRIVATE_KEY.match(text))

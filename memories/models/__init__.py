@@ -1,0 +1,25 @@
+from memories.models.drawers import Drawer, DrawerQuerySet, Kind, Origin, Status
+from memories.models.indexes import Embedding, PendingEmbedding, Posting, VectorSpace
+from memories.models.jobs import Job
+from memories.models.sources import REAL_WORLD, Source
+from memories.models.wings import DEFAULT_ROOM, Folder, Room, Wing, WingAlias
+
+__all__ = [
+    "DEFAULT_ROOM",
+    "REAL_WORLD",
+    "Drawer",
+    "DrawerQuerySet",
+    "Embedding",
+    "Folder",
+    "Job",
+    "Kind",
+    "Origin",
+    "PendingEmbedding",
+    "Posting",
+    "Room",
+    "Source",
+    "Status",
+    "VectorSpace",
+    "Wing",
+    "WingAlias",
+]

@@ -1,0 +1,57 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from memories.models.base import PublicModel, revisions
+from memories.models.wings import Wing
+
+REAL_WORLD = "real"
+
+
+class Source(PublicModel):
+    """A file, conversation or document that drawers were taken from."""
+
+    class Kind(models.TextChoices):
+        # A project's file is archived with its file. The others outlive theirs.
+        FILE = "file", _("Project file")
+        CONVERSATION = "conversation", _("Conversation")
+        DOCUMENT = "document", _("Document")
+
+    wing = models.ForeignKey(Wing, models.PROTECT, related_name="sources", verbose_name=_("wing"))
+    kind = models.CharField(_("kind"), choices=Kind)
+    key = models.TextField(
+        _("key"),
+        db_collation="C",
+        help_text=_("A conversation's id, or a file's path in the project's main checkout."),
+    )
+    title = models.TextField(_("title"), blank=True)
+    format = models.CharField(_("format"), blank=True)
+    persona = models.CharField(_("persona"), blank=True)
+    world = models.CharField(_("world"), default=REAL_WORLD)
+
+    path = models.TextField(_("last read from"), blank=True)
+    mined_from = models.TextField(
+        _("mined from"), blank=True, help_text=_("The file or folder that was named for mining.")
+    )
+    content_hash = models.CharField(_("SHA-256"), blank=True, db_collation="C")
+    recipe = models.CharField(
+        blank=True, help_text=_("Changes with the rules by which the file is cut and filed.")
+    )
+
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+    archived_at = models.DateTimeField(_("archived"), null=True, blank=True)
+
+    history = revisions()
+
+    class Meta:
+        verbose_name = _("source")
+        verbose_name_plural = _("sources")
+        constraints = [models.UniqueConstraint(fields=["wing", "key"], name="source_is_unique")]
+        indexes = [models.Index(fields=["content_hash"], name="source_by_content")]
+
+    def __str__(self) -> str:
+        return self.title or self.key
+
+    @property
+    def location(self) -> str:
+        return self.path or self.key

@@ -1,0 +1,49 @@
+"""What a repository's files say about it. Git itself is not run there: a repository's
+configuration can name commands to execute."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+_REMOTE = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)', re.MULTILINE)
+_URL_NOISE = re.compile(r"^\w+://|^[^@/]*@|\.git/?$")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    common: Path  # the git folder that all worktrees share
+    is_worktree: bool = False
+    is_submodule: bool = False
+
+    @property
+    def main(self) -> Path:
+        """The folder that stands for the repository, whichever worktree this is."""
+        if not self.is_worktree:
+            return self.root
+        return self.common.parent if self.common.name.startswith(".") else self.common
+
+    @property
+    def remote(self) -> str:
+        """Its origin as host/path, without the protocol or any credentials."""
+        match = _REMOTE.search(_text(self.common / "config"))
+        url = _URL_NOISE.sub("", _URL_NOISE.sub("", match[1])) if match else ""
+        return url.replace(":", "/")
+
+
+def checkout_at(folder: Path) -> Checkout | None:
+    marker = folder / ".git"
+    if pointer := _text(marker).partition("gitdir:")[2].strip():
+        own = (folder / pointer).resolve()
+        if common := _text(own / "commondir").strip():
+            return Checkout(folder, (own / common).resolve(), is_worktree=True)
+        return Checkout(folder, own, is_submodule="modules" in own.parts)
+    return Checkout(folder, marker) if os.path.isdir(marker) else None
+
+
+def _text(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes()) if path.is_file() else ""
+    except (OSError, ValueError):
+        return ""

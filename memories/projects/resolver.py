@@ -1,0 +1,171 @@
+"""The one place that names the wing of a folder."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import Value
+from django.db.models.functions import Concat, Substr
+
+from memories.callers import COMMAND_LINE
+from memories.errors import InvalidInput
+from memories.locks import lock_until_commit
+from memories.models import Folder, Source, Wing
+from memories.projects import config, git
+from memories.projects.config import Config
+from memories.text import derived_name, path_text
+from memories.wings import wing_for_writing
+
+# What is installed in these is somebody else's project.
+DEPENDENCY_FOLDERS = {"site-packages", "dist-packages", "node_modules"}
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    checkout: git.Checkout | None = None
+    config: Config | None = None
+    established: bool = False  # a repository, a palace.yaml or an earlier mining marks it
+
+    @property
+    def main(self) -> Path:
+        return self.checkout.main if self.checkout else self.root
+
+    @property
+    def base(self) -> Path:
+        """The folder that its rooms and exclusions are relative to."""
+        return self.config.path.parent if self.config else self.root
+
+    def key_of(self, path: Path) -> str:
+        """The same for a file in every worktree."""
+        return path_text(self.main / path.relative_to(self.root))
+
+
+def wing_of_folder(folder: Path) -> Wing:
+    return wing_of(project_of(folder))
+
+
+def project_of(folder: Path, *, with_config: bool = True) -> Project:
+    """Its repository; outside one, the nearest folder that has a palace.yaml or was mined whole.
+
+    The folder need not exist: a chat log may come from another machine.
+    """
+    folder = Path(os.path.realpath(folder))
+    above = list(_upwards(folder))
+    checkout = next((c for c in map(git.checkout_at, above) if c and not c.is_submodule), None)
+    if checkout:
+        marked: Path | None = checkout.root
+    else:
+        mined = Folder.objects.filter(mined=True, path__in=map(path_text, above))
+        known = set(mined.values_list("path", flat=True))
+        marked = next((f for f in above if config.config_path(f) or path_text(f) in known), None)
+
+    root = marked or folder
+    path = next(filter(None, map(config.config_path, above[: above.index(root) + 1])), None)
+    settings = config.load(path) if path and with_config else None
+    return Project(root, checkout, settings, established=bool(marked))
+
+
+def known_wing(project: Project) -> Wing | None:
+    """The project's wing, if it has one already."""
+    if project.config and project.config.wing:
+        return Wing.objects.named(project.config.wing)
+    return Wing.objects.filter(folders__path=path_text(project.main)).first()
+
+
+@transaction.atomic
+def wing_of(project: Project, *, chosen: str = "", mined: bool = False) -> Wing:
+    """The wing that was chosen, else its palace.yaml's, else the one it had, else a new one.
+
+    A project keeps the first wing it gets, so `--wing` need be said only once.
+    """
+    path = path_text(project.main)
+    folder = Folder.objects.filter(path=path).first()
+    if not folder:
+        lock_until_commit("folders")
+        folder = Folder.objects.filter(path=path).first() or _moved_here(project)
+
+    if chosen:
+        wing = wing_for_writing(COMMAND_LINE, chosen)
+    elif project.config and project.config.wing:
+        wing = _configured_wing(project.config, folder)
+    else:
+        wing = folder.wing if folder else _unclaimed_wing(project.main)
+
+    named_by_a_subfolder = project.base != project.root and project.config and project.config.wing
+    if not folder and not named_by_a_subfolder:
+        Folder.objects.create(wing=wing, path=path, fingerprint=_fingerprint(project), mined=mined)
+    elif folder and mined and not folder.mined:
+        Folder.objects.filter(pk=folder.pk).update(mined=True)
+    return wing
+
+
+def _upwards(folder: Path) -> Iterator[Path]:
+    """The folder and its parents, short of those that hold many unrelated projects."""
+    crowded = {Path("/"), Path.home().resolve(), Path(tempfile.gettempdir()).resolve()}
+    yield folder
+    if folder not in crowded:
+        for parent in folder.parents:
+            if parent in crowded or parent.name in DEPENDENCY_FOLDERS:
+                return
+            yield parent
+
+
+def _configured_wing(settings: Config, folder: Folder | None) -> Wing:
+    wing = wing_for_writing(COMMAND_LINE, settings.wing)
+    # The file may have come with a clone, and must not open a stranger's way into such a wing.
+    if wing.sharing != Wing.Sharing.NORMAL and not (folder and folder.wing_id == wing.pk):
+        raise InvalidInput(
+            f"{settings.path} names the {wing.sharing} wing {wing.name!r}. "
+            "If you mean that, mine the folder once with --wing."
+        )
+    return wing
+
+
+def _unclaimed_wing(main: Path) -> Wing:
+    """Named after the folder. A wing of that name is adopted unless another folder has it."""
+    for name in _names_for(main):
+        wing = Wing.objects.named(name)
+        if not wing or not (wing.sharing == Wing.Sharing.SHARED or wing.folders.exists()):
+            return wing or wing_for_writing(COMMAND_LINE, name)
+    raise AssertionError("the names never run out")
+
+
+def _names_for(main: Path) -> Iterator[str]:
+    name = derived_name(main.name.removesuffix(".git"), "root")[:60]
+    yield name
+    yield f"{derived_name(main.parent.name, 'root')[:60]}-{name}"
+    yield from (f"{name}-{number}" for number in count(2))
+
+
+def _fingerprint(project: Project) -> str:
+    if project.checkout and project.checkout.remote:
+        return path_text(f"remote {project.checkout.remote}")
+    try:
+        status = project.main.stat()
+    except OSError:
+        return ""
+    # A freed inode is soon used again, so the name must agree too.
+    return path_text(f"inode {status.st_dev} {status.st_ino} {project.main.name}")
+
+
+def _moved_here(project: Project) -> Folder | None:
+    """The record of this project under a path that is gone, brought up to date."""
+    namesakes = Folder.objects.filter(fingerprint=_fingerprint(project)).exclude(fingerprint="")
+    folder = next((each for each in namesakes if not os.path.exists(each.path)), None)
+    if not folder:
+        return None
+    old, new = folder.path, path_text(project.main)
+    sources = Source.objects.filter(wing=folder.wing_id)
+    if not sources.filter(key__startswith=f"{new}/").exists():
+        for field in ("key", "path", "mined_from"):
+            inside = sources.filter(**{f"{field}__startswith": f"{old}/"})
+            inside |= sources.filter(**{field: old})
+            inside.update(**{field: Concat(Value(new), Substr(field, len(old) + 1))})
+    folder.path = new
+    folder.save()
+    return folder

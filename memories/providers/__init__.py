@@ -1,0 +1,8 @@
+"""The models Palace runs, and how processes share them."""
+
+import os
+
+# Merely importing onnxruntime writes a device id unless this is set first.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")

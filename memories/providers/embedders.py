@@ -1,0 +1,94 @@
+"""Which embedder this process uses: the server's if it lends one, else one of its own."""
+
+import contextlib
+import logging
+import socket
+import threading
+from pathlib import Path
+
+from django.conf import settings
+
+from memories.errors import ModelMissing
+from memories.providers import model_cache, sharing
+from memories.providers.base import Embedder
+
+logger = logging.getLogger(__name__)
+
+_loaded: dict[Path, Embedder] = {}
+_loading = threading.Lock()
+_lending = threading.Event()
+_warmed_up = threading.Event()
+
+
+def configured() -> Embedder:
+    """The model that the settings name, downloaded if it must be."""
+    return _find(None)
+
+
+def with_fingerprint(fingerprint: str) -> Embedder:
+    """The model that made a set of vectors. Never downloads, so a search never waits for that."""
+    return _find(fingerprint)
+
+
+def lend(listener: socket.socket) -> None:
+    """Make this process the one that runs the models, for itself and for the others."""
+    _lending.set()
+    sharing.lend(listener, _find_here)
+
+
+def warm_up() -> None:
+    """Load the model in the background."""
+    threading.Thread(target=_warm_up, name="load-model", daemon=True).start()
+
+
+def is_warm() -> bool:
+    """Whether the model is loaded, or known not to be had."""
+    return _warmed_up.is_set()
+
+
+def _warm_up() -> None:
+    try:
+        configured().embed_query("ready")
+    except ModelMissing as error:
+        logger.warning("%s Until then, search is by words only.", error)
+    finally:
+        _warmed_up.set()
+
+
+def _find(fingerprint: str | None) -> Embedder:
+    if not _lending.is_set():
+        with contextlib.suppress(sharing.NobodyLends):
+            return sharing.BorrowedEmbedder(settings.PALACE_MODEL_SOCKET, fingerprint)
+    return _find_here(fingerprint)
+
+
+def _find_here(fingerprint: str | None) -> Embedder:
+    if settings.PALACE_EMBEDDING_MODEL == "none":
+        raise ModelMissing(
+            "No embedding model is set, as PALACE_EMBEDDING_MODEL is none. "
+            "Unset it to use the default model."
+        )
+    if fingerprint is None:
+        return _load(model_cache.obtain(settings.PALACE_EMBEDDING_MODEL))
+    if folder := model_cache.converted(fingerprint):
+        return _load(folder)
+    raise ModelMissing(
+        f"The embedding model is no longer in {settings.PALACE_CACHE}. "
+        "Run `palace embed` to fetch it again."
+    )
+
+
+def _load(folder: Path) -> Embedder:
+    if folder not in _loaded:
+        # Imported late: workers that only borrow never pay for onnxruntime.
+        from memories.providers.local import LocalEmbedder
+
+        with _loading:
+            try:
+                _loaded[folder] = _loaded.get(folder) or LocalEmbedder(folder)
+            except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions
+                raise ModelMissing(
+                    f"The embedding model in {folder} is damaged ({error}). "
+                    "Delete that folder and run `palace embed`."
+                ) from error
+    return _loaded[folder]

@@ -1,0 +1,42 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memories import limits
+from memories.models import Origin
+from memories.serializers.fields import Cleaned, Input, Moment, Name, without_nulls
+
+
+class TurnInput(serializers.Serializer[Any]):
+    id = serializers.CharField(
+        max_length=limits.KEY_CHARACTERS, help_text="Unique within the conversation."
+    )
+    origin = serializers.ChoiceField(Origin.choices)
+    speaker = Cleaned(required=False, allow_blank=True, max_length=limits.NAME_CHARACTERS)
+    text = Cleaned(allow_blank=True, help_text="NUL bytes are dropped. A blank turn is skipped.")
+    time = Moment(required=False, help_text="Now, unless given.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(without_nulls(data) if isinstance(data, dict) else data)
+
+
+class ConversationInput(Input):
+    wing = Name(help_text="Created if there is none of this name.")
+    key = serializers.CharField(
+        max_length=limits.KEY_CHARACTERS, help_text="Names the conversation within its wing."
+    )
+    turns = TurnInput(many=True, max_length=limits.TURNS_PER_REQUEST)  # type: ignore[call-arg]
+    title = serializers.CharField(
+        required=False, allow_blank=True, max_length=limits.KEY_CHARACTERS
+    )
+    room = Name(required=False)
+    persona = Name(required=False, allow_blank=True)
+    world = Name(required=False)
+
+
+class RecordedSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField(source="source.uid", help_text="The conversation's `source_id`.")
+    wing = serializers.CharField(source="source.wing.name")
+    key = serializers.CharField(source="source.key")
+    added = serializers.IntegerField(help_text="Turns stored now.")
+    skipped = serializers.IntegerField(help_text="Turns that were known, or blank.")

@@ -1,0 +1,100 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memories import limits
+from memories.models import Drawer, Origin
+from memories.serializers.fields import Input, Moment, Name, Share, Verbatim
+
+
+class DrawerSerializer(serializers.ModelSerializer[Drawer]):
+    id = serializers.CharField(source="uid")
+    wing = serializers.CharField(source="wing.name")
+    room = serializers.CharField(source="room.name")
+    source = serializers.CharField(  # type: ignore[assignment]
+        source="source.location",
+        allow_null=True,
+        help_text="The file's path or the conversation's key.",
+    )
+    source_id = serializers.CharField(source="source.uid", allow_null=True)
+    locator = serializers.DictField(
+        help_text="The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`."
+    )
+    occurred_at = Moment(allow_null=True)
+
+    class Meta:
+        model = Drawer
+        fields = read_only_fields = [
+            "id",
+            "revision",
+            "text",
+            "wing",
+            "room",
+            "also_in",
+            "kind",
+            "origin",
+            "speaker",
+            "occurred_at",
+            "status",
+            "source",
+            "source_id",
+            "locator",
+            "persona",
+            "world",
+            "importance",
+            "pinned",
+        ]
+
+
+class WholeDrawerSerializer(DrawerSerializer):
+    """With what an export needs besides."""
+
+    superseded_by = serializers.CharField(source="superseded_by.uid", allow_null=True)
+    valid_from = Moment(allow_null=True)
+    valid_to = Moment(allow_null=True)
+    created_at = Moment()
+
+    class Meta(DrawerSerializer.Meta):
+        fields = [
+            *DrawerSerializer.Meta.fields,
+            "position",
+            "superseded_by",
+            "valid_from",
+            "valid_to",
+            "created_at",
+        ]
+
+
+class DrawerIdInput(Input):
+    id = serializers.CharField(max_length=limits.KEY_CHARACTERS)
+
+
+class NewDrawerInput(Input):
+    wing = Name(help_text="Created if there is none of this name.")
+    text = Verbatim(max_length=limits.DRAWER_CHARACTERS)
+    room = Name(required=False, help_text="`general` unless named.")
+    origin = serializers.ChoiceField(
+        Origin.choices,
+        required=False,
+        help_text="`user` by default. An agent has only `assistant`, its default, and `inference`.",
+    )
+    speaker = Name(required=False, allow_blank=True)
+    persona = Name(required=False, allow_blank=True)
+    world = Name(required=False, help_text="`real`, or the name of a fiction.")
+    occurred_at = Moment(required=False, help_text="Now, unless given.")
+    importance = Share(required=False)
+    pinned = serializers.BooleanField(required=False)
+
+
+class ScopeInput(Input):
+    wing = Name(required=False, allow_blank=True, help_text="Without it, all that are not private.")
+    room = Name(required=False, allow_blank=True)
+    persona = Name(required=False, allow_blank=True, help_text="Adds this persona's own drawers.")
+    world = Name(required=False, help_text="`real` unless named.")
+    since = Moment(required=False, help_text="From this year, month, day or time on.")
+    before = Moment(required=False, help_text="Up to, and not including, this one.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if {"since", "before"} <= attrs.keys() and attrs["since"] >= attrs["before"]:
+            raise serializers.ValidationError({"before": "It must be later than `since`."})
+        return attrs

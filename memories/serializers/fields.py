@@ -1,0 +1,92 @@
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from typing import Any
+
+from rest_framework import serializers
+
+from memories import limits
+from memories.dates import parse_moment
+from memories.errors import InvalidInput
+from memories.text import checked_name, storable
+
+
+class Input(serializers.Serializer[Any]):
+    """Refuses fields that it does not know: a misspelt filter must not widen a search."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise serializers.ValidationError({"body": ["Send a JSON object."]})
+        for name in data.keys() - self.fields.keys():
+            close = get_close_matches(name, self.fields, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(self.fields)}."
+            raise serializers.ValidationError({ascii(name[:40]): [f"Unknown field. {hint}"]})
+        return super().to_internal_value(without_nulls(data))
+
+
+def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Clients send null for an option that they do not use."""
+    return {name: value for name, value in data.items() if value is not None}
+
+
+class Name(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=limits.NAME_CHARACTERS, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return checked_name(super().to_internal_value(data))
+        except InvalidInput as error:
+            raise serializers.ValidationError(str(error)) from None
+
+
+class Verbatim(serializers.CharField):
+    """Text that is stored exactly, or refused."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(trim_whitespace=False, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)
+        if not text.strip():
+            self.fail("blank")
+        if storable(text) != text:
+            raise serializers.ValidationError(
+                "It holds a NUL byte or half a surrogate pair, which cannot be stored. Remove it."
+            )
+        return text
+
+
+class Cleaned(serializers.CharField):
+    """Text from which what cannot be stored is dropped, where a refusal would lose more."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(trim_whitespace=False, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        return storable(super().to_internal_value(data))
+
+
+class Moment(serializers.DateTimeField):
+    """Takes a year, month, day or time, and gives UTC."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(default_timezone=UTC, **options)
+
+    def to_internal_value(self, value: Any) -> datetime:
+        try:
+            return parse_moment(str(value))
+        except InvalidInput as error:
+            raise serializers.ValidationError(str(error)) from None
+
+
+class Share(serializers.FloatField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=1, **options)
+
+    def to_internal_value(self, data: Any) -> float:
+        number = super().to_internal_value(data)
+        if math.isnan(number):  # which is neither below 0 nor above 1
+            self.fail("invalid")
+        return number

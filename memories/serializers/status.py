@@ -1,0 +1,40 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memories.models import Job
+from memories.serializers.fields import Input, Moment
+
+
+class StatusSerializer(serializers.Serializer[Any]):
+    drawers = serializers.IntegerField(help_text="Active drawers.")
+    unembedded = serializers.IntegerField(help_text="Drawers that still need their vectors.")
+    embedding_model = serializers.CharField(allow_null=True)
+    jobs = serializers.DictField(
+        child=serializers.IntegerField(), help_text="Unfinished jobs, counted by state."
+    )
+    notes = serializers.ListField(child=serializers.CharField(), help_text="What holds jobs up.")
+
+
+class JobSerializer(serializers.ModelSerializer[Job]):
+    id = serializers.CharField(source="uid")
+    created_at = Moment()
+    finished_at = Moment(allow_null=True)
+
+    class Meta:
+        model = Job
+        fields = read_only_fields = [
+            "id",
+            "kind",
+            "state",
+            "done",
+            "total",
+            "attempts",
+            "message",
+            "created_at",
+            "finished_at",
+        ]
+
+
+class JobFilterInput(Input):
+    state = serializers.ChoiceField(Job.State.choices, required=False)

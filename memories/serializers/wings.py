@@ -1,0 +1,56 @@
+from rest_framework import serializers
+
+from memories import limits
+from memories.models import Room, Source, Wing
+from memories.serializers.fields import Input, Moment, Name
+
+
+class RoomSerializer(serializers.ModelSerializer[Room]):
+    class Meta:
+        model = Room
+        fields = read_only_fields = ["name", "description", "keywords"]
+
+
+class WingSerializer(serializers.ModelSerializer[Wing]):
+    drawers = serializers.IntegerField(source="drawer_count", help_text="How many are active.")
+    rooms = RoomSerializer(many=True)
+
+    class Meta:
+        model = Wing
+        fields = read_only_fields = ["name", "kind", "sharing", "description", "drawers", "rooms"]
+
+
+class SourceSerializer(serializers.ModelSerializer[Source]):
+    id = serializers.CharField(source="uid")
+    wing = serializers.CharField(source="wing.name")
+    archived_at = Moment(allow_null=True)
+
+    class Meta:
+        model = Source
+        fields = read_only_fields = [
+            "id",
+            "wing",
+            "kind",
+            "key",
+            "title",
+            "format",
+            "path",
+            "persona",
+            "world",
+            "archived_at",
+        ]
+
+
+class WingChangesInput(Input):
+    wing = Name()
+    name = Name(required=False)
+    kind = serializers.ChoiceField(Wing.Kind.choices, required=False)
+    sharing = serializers.ChoiceField(Wing.Sharing.choices, required=False)
+    description = serializers.CharField(
+        required=False, allow_blank=True, max_length=limits.DRAWER_CHARACTERS
+    )
+
+
+class MergeInput(Input):
+    wing = Name()
+    into = Name(help_text="The wing that remains.")

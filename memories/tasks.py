@@ -1,0 +1,43 @@
+"""Job handlers, and the sweep that finds work which has no job."""
+
+import time
+from collections.abc import Iterator
+
+from memories import jobs
+from memories.errors import ModelMissing
+from memories.indexing import vectors
+from memories.models import Job
+from memories.providers import embedders
+
+
+def embed(job: Job, deadline: float) -> bool:
+    embedder = embedders.configured()
+    while count := vectors.embed_next(embedder):
+        job.done += count
+        if time.monotonic() > deadline:
+            break
+    remaining = vectors.backlog()
+    job.total = job.done + remaining
+    if not remaining:
+        jobs.finish(vectors.EMBED_JOB)
+    return not remaining
+
+
+def embed_now(wing_ids: vectors.WingIds = None) -> Iterator[int]:
+    """Do the embedding job's work in this process, giving the size of each finished batch."""
+    try:
+        embedder = embedders.configured()
+    except ModelMissing as error:
+        jobs.hold(vectors.EMBED_JOB, error)
+        raise
+    while count := vectors.embed_next(embedder, wing_ids):
+        if not vectors.has_backlog():
+            jobs.finish(vectors.EMBED_JOB)
+        yield count
+
+
+def sweep() -> None:
+    if vectors.has_backlog() and not jobs.failed_lately(vectors.EMBED_JOB):
+        jobs.request(vectors.EMBED_JOB)
+    jobs.dispatch_due()
+    jobs.forget_finished()

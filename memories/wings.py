@@ -1,0 +1,77 @@
+"""Finding, creating and renaming wings and their rooms."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from memories.callers import Caller
+from memories.errors import Conflict, Forbidden, NotFound
+from memories.locks import lock_until_commit
+from memories.models import Drawer, Room, Status, Wing, WingAlias
+from memories.text import checked_name
+
+
+def find_wing(caller: Caller, name: str) -> Wing:
+    if wing := Wing.objects.visible_to(caller).named(name):
+        return wing
+    raise NotFound(f"No wing is named {name!r}. `palace status` lists the wings.")
+
+
+def wing_for_writing(caller: Caller, name: str) -> Wing:
+    """The wing of this name, created if there is none."""
+    name = checked_name(name)
+    if wing := Wing.objects.visible_to(caller).named(name):
+        return wing
+    if caller.wing_ids is not None:
+        raise Forbidden(f"This token is limited to other wings than {name!r}.")
+    with transaction.atomic():
+        lock_until_commit(f"wing {name.upper()}")
+        return Wing.objects.named(name) or Wing.objects.create(name=name)
+
+
+def room_named(wing: Wing, name: str, description: str = "", keywords: Sequence[str] = ()) -> Room:
+    defaults = {"description": description, "keywords": list(keywords)}
+    return Room.objects.get_or_create(wing=wing, name=name, defaults=defaults)[0]
+
+
+def with_drawer_counts(wings: QuerySet[Wing]) -> QuerySet[Wing]:
+    active = Drawer.objects.filter(wing=OuterRef("pk"), status=Status.ACTIVE).values("wing")
+    counted = Subquery(active.annotate(count=Count("*")).values("count"))
+    return wings.annotate(drawer_count=Coalesce(counted, 0))
+
+
+def list_wings(*, caller: Caller) -> QuerySet[Wing]:
+    """The wings that this token may see, with their rooms."""
+    return with_drawer_counts(Wing.objects.visible_to(caller)).prefetch_related("rooms")
+
+
+@transaction.atomic
+def update_wing(
+    *,
+    caller: Caller,
+    wing: str,
+    name: str | None = None,
+    kind: str | None = None,
+    sharing: str | None = None,
+    description: str | None = None,
+) -> Wing:
+    """Rename or describe a wing, or change who reads it. A former name keeps leading to it."""
+    found = find_wing(caller, wing)
+    if name is not None:
+        _rename(found, checked_name(name))
+    for field, value in {"kind": kind, "sharing": sharing, "description": description}.items():
+        if value is not None:
+            setattr(found, field, value)
+    found.save()
+    return list_wings(caller=caller).get(pk=found.pk)
+
+
+def _rename(wing: Wing, name: str) -> None:
+    lock_until_commit(f"wing {name.upper()}")
+    if Wing.objects.exclude(pk=wing.pk).filter(name__iexact=name).exists():
+        raise Conflict(f"Another wing is named {name!r}. Merge the two, or choose another name.")
+    WingAlias.objects.create(wing=wing, name=wing.name)
+    WingAlias.objects.filter(name__iexact=name).delete()
+    wing.name = name

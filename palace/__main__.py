@@ -1,0 +1,3 @@
+from palace.cli.entry import main
+
+main()

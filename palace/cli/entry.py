@@ -1,0 +1,38 @@
+"""Runs a command, and turns any failure into a message and an exit code."""
+
+import io
+import os
+import sys
+
+from memories.errors import PalaceError
+from palace.cli.output import say
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        from palace.cli.app import app
+
+        app(prog_name="palace")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        if os.environ.get("PALACE_DEBUG") and not isinstance(error, PalaceError):
+            raise
+        say(f"palace: {_explain(error)}")
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    if "palace.database.readiness" in sys.modules:
+        from django.db import InterfaceError, OperationalError
+
+        from palace.database import readiness
+
+        if isinstance(error, OperationalError | InterfaceError):
+            error = readiness.unreachable(error)
+    if isinstance(error, PalaceError | OSError):
+        return str(error)
+    return f"{type(error).__name__}: {error}. This is a bug; PALACE_DEBUG=1 shows where."

@@ -1,0 +1,144 @@
+"""Commands that bring files in."""
+
+import subprocess
+import time
+from collections.abc import Collection, Iterable
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memories.errors import InvalidInput, ModelMissing
+from memories.mining.modes import Mode
+from palace import startup
+from palace.cli.output import counted, say, show, show_table
+from palace.home import Home
+from palace.server import record
+
+if TYPE_CHECKING:
+    from memories.mining.miner import Miner
+
+Wing = Annotated[str, typer.Option(help="By default, the wing of the project it is in.")]
+# Typer would refuse an unreadable path itself, in words that name no remedy.
+AnyPath = Annotated[Path, typer.Argument(readable=False)]
+
+
+def init(
+    folder: AnyPath = Path(),
+    wing: Wing = "",
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Propose rooms from a folder's structure, and write them to its palace.yaml."""
+    startup.prepare()
+    from memories.callers import COMMAND_LINE, acting_as
+    from memories.mining.initialise import initialise
+
+    with acting_as(COMMAND_LINE):
+        config, written = initialise(folder, wing=wing, force=force)
+    show(f"Wrote {config.path}" if written else f"Kept {config.path}, which Palace reads as it is.")
+    show(f"Wing: {config.wing or 'named after the folder'}")
+    show_table([(room.name, room.description) for room in config.rooms], indent="  ")
+    say("Edit its rooms and keywords if you like, then run `palace mine` on the folder.")
+
+
+def mine(
+    path: AnyPath,
+    wing: Wing = "",
+    mode: Annotated[
+        Mode, typer.Option(help="Read files as a project's, as chats, or by what each holds.")
+    ] = Mode.AUTO,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and store nothing.")] = False,
+    wait: Annotated[
+        bool, typer.Option(help="Wait for the vectors, or leave them to the background.")
+    ] = True,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Name every skipped file.")] = False,
+) -> None:
+    """Store a file or folder. Run it again to pick up changes, or to resume."""
+    started = time.monotonic()
+    startup.prepare()
+    from memories.mining.miner import Miner
+    from palace.cli.summary import show_summary
+
+    miner = Miner(path, wing=wing, mode=mode)
+    try:
+        _read_files(miner, dry_run=dry_run)
+        closing = "Dry run: nothing was stored." if dry_run else _finish(miner.report.wings, wait)
+    except KeyboardInterrupt:
+        show_summary(miner.report, time.monotonic() - started, verbose=verbose)
+        say("Stopped. Run the same command again to resume.")
+        raise
+    show_summary(miner.report, time.monotonic() - started, verbose=verbose)
+    if refusal := miner.report.refusal():
+        raise InvalidInput(refusal)
+    show(closing)
+
+
+def _read_files(miner: "Miner", *, dry_run: bool) -> None:
+    from django.db import transaction
+
+    from memories.callers import COMMAND_LINE, acting_as
+
+    with acting_as(COMMAND_LINE), transaction.atomic() if dry_run else nullcontext():
+        _with_progress("Reading files", (1 for _ in miner.steps()), len(miner.survey.files))
+        if dry_run:
+            transaction.set_rollback(True)
+
+
+def _finish(wing_ids: Collection[int], wait: bool) -> str:
+    from memories.indexing import vectors
+
+    if not wing_ids:
+        return "There was nothing to store."
+    if not wait and vectors.backlog(wing_ids):
+        _embed_in_background()
+        return "Searchable by words now. Vectors follow in the background; see `palace status`."
+    try:
+        _embed(wing_ids)
+    except ModelMissing as error:
+        return f"Searchable by words only. {error}"
+    return "Searchable by words and meaning."
+
+
+def embed() -> None:
+    """Fetch the embedding model if need be, and embed every drawer that waits for it."""
+    startup.prepare()
+    show(f"Embedded {counted(_embed(None), 'drawer')}.")
+
+
+def _embed(wing_ids: Collection[int] | None) -> int:
+    from memories.indexing import vectors
+    from memories.tasks import embed_now
+
+    if wing_ids is not None and not vectors.backlog(wing_ids):
+        return 0
+    batches = embed_now(wing_ids)
+    first = next(batches, 0)  # outside the bar, since a download shows its own
+    return _with_progress("Embedding", chain([first], batches), first + vectors.backlog(wing_ids))
+
+
+def _embed_in_background() -> None:
+    from palace.server import processes
+
+    home = Home.current()
+    if not record.running(home):
+        with (home.logs / "embed.log").open("w") as log:
+            processes.spawn(home, "palace", "embed", stdout=log, stderr=subprocess.STDOUT)
+
+
+def _with_progress(label: str, steps: Iterable[int], total: int) -> int:
+    from rich import progress
+    from rich.console import Console
+
+    terminal = Console(stderr=True)
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    done = 0
+    with progress.Progress(
+        *columns, console=terminal, transient=True, disable=not terminal.is_terminal
+    ) as bar:
+        task = bar.add_task(label, total=total)
+        for step in steps:
+            done += step
+            bar.update(task, completed=done)
+    return done

@@ -1,0 +1,45 @@
+"""Writing to a terminal. Stored text is shown as text: it can never act as an escape sequence."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Legal inside a JSON string, but some readers of JSON Lines take them for line ends.
+_AWKWARD_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+
+def show(text: str = "") -> None:
+    """A result, on stdout."""
+    print(_inert(text))
+
+
+def say(text: str) -> None:
+    """Progress or trouble, on stderr."""
+    print(_inert(text), file=sys.stderr)
+
+
+def show_json(value: Any, *, indent: int | None = 2) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    print(_AWKWARD_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def show_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        show(indent + "  ".join(cells).rstrip())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _inert(text: str) -> str:
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text.replace("\r\n", "\n"))

@@ -1,0 +1,75 @@
+"""Commands about the running palace."""
+
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from palace import startup
+from palace.cli.calling import call, call_for_all
+from palace.cli.output import counted, say, show, show_json
+from palace.cli.wings import show_wings
+from palace.config import Config
+from palace.home import Home
+from palace.server import record
+
+
+def serve(
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="8319 by default; 0 takes any free port.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+) -> None:
+    """Run the database, the console, the API and the workers, in the foreground."""
+    from palace.server import lifecycle
+
+    home = Home.current().create()
+    lifecycle.serve(home, host, Config(home).port if port is None else port)
+
+
+def stop() -> None:
+    """Stop all of this home's processes, the database too."""
+    from palace.server import lifecycle
+
+    say("Stopped." if lifecycle.stop(Home.current()) else "Nothing was running.")
+
+
+def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Show what is stored, and what is still to be done."""
+    state, wings = call("status"), call_for_all("list_wings")
+    home = Home.current()
+    server = record.running(home)
+    if as_json:
+        show_json(
+            {**state, "home": str(home.path), "server": server and server.url, "wings": wings}
+        )
+        return
+    waiting = f", {state['unembedded']:,} not yet embedded" if state["unembedded"] else ""
+    jobs = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in state["jobs"].items())
+    show(f"Home:    {home.path}")
+    show(f"Server:  {server.url if server else 'not running'}")
+    show(f"Model:   {state['embedding_model'] or 'none yet, so search is by words only'}")
+    show(f"Stored:  {counted(state['drawers'], 'drawer')}{waiting}")
+    show(f"Jobs:    {jobs or 'none waiting'}")
+    for note in state["notes"]:
+        show(f"Note:    {note}")
+    show()
+    show_wings(wings)
+
+
+def console(
+    print_link: Annotated[
+        bool, typer.Option("--print-link", help="Print the link, and do not open it.")
+    ] = False,
+) -> None:
+    """Open the console with a link that logs you in once."""
+    startup.prepare()
+    from palace.console.login import new_link
+
+    home = Home.current()
+    server = record.running(home)
+    link = (server.url if server else f"http://127.0.0.1:{Config(home).port}") + new_link()
+    if not server:
+        say("The server is not running. Start it with `palace serve`, then open this link.")
+    if print_link or not server or not webbrowser.open(link):
+        show(link)

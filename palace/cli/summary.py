@@ -1,0 +1,56 @@
+"""The closing summary of `palace mine`."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from memories.mining.report import Outcome, Report
+from memories.mining.skips import FAULTS, Reason, Skip
+from memories.text import path_text
+from palace.cli.output import counted, show
+
+EXAMPLES = 5
+FAULTS_SHOWN = 20
+
+
+def show_summary(report: Report, seconds: float, *, verbose: bool) -> None:
+    wings = sorted(report.wings.values())
+    into = f" into {'wing' if len(wings) == 1 else 'wings'} {', '.join(wings)}" if wings else ""
+    show(f"Read {path_text(report.root)}{into} in {seconds:.1f} s.")
+    show(f"  Files:    {_tally({str(outcome): report.files[outcome] for outcome in Outcome})}")
+    drawers = {
+        "added": report.drawers_added,
+        "superseded": report.drawers_superseded,
+        "archived": report.drawers_archived,
+    }
+    show(f"  Drawers:  {_tally(drawers)}")
+    if report.rooms:
+        rooms = (f"{room} ({counted(files, 'file')})" for room, files in report.rooms.most_common())
+        show(f"  Rooms:    {', '.join(rooms)}")
+
+    by_reason: dict[Reason, list[Skip]] = defaultdict(list)
+    for skip in report.skips:
+        by_reason[skip.reason].append(skip)
+    for reason in filter(by_reason.__contains__, Reason):
+        skips = by_reason[reason]
+        lines = [f"{_name(report, skip.path)}: {skip.detail}".removesuffix(": ") for skip in skips]
+        show(f"Skipped {len(skips):,}, {reason}:")
+        _show_some(lines, None if verbose else FAULTS_SHOWN if reason in FAULTS else EXAMPLES)
+    if report.damage:
+        show("Kept, except that:")
+        lines = [f"{_name(report, path)}: {fault}" for path, fault in report.damage]
+        _show_some(lines, None if verbose else FAULTS_SHOWN)
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "no change"
+
+
+def _name(report: Report, path: Path) -> str:
+    return path_text(path.name if path == report.root else path.relative_to(report.root))
+
+
+def _show_some(lines: list[str], most: int | None) -> None:
+    for line in lines[:most]:
+        show(f"  {line}")
+    if most and len(lines) > most:
+        show(f"  and {len(lines) - most:,} more (--verbose names them)")

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from palace.cli.calling import call, call_for_all
+from palace.cli.output import show, show_table
+
+app = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for the API.")
+
+
+@app.command()
+def create(
+    name: str,
+    role: Annotated[str, typer.Option(help="owner, host or agent.")] = "agent",
+    wing: Annotated[
+        list[str] | None, typer.Option(help="Limit it to this wing. Repeat for several.")
+    ] = None,
+) -> None:
+    """Print a new token. Palace keeps only its hash."""
+    show(call("create_token", name=name, role=role, wings=wing)["token"])
+
+
+@app.command("list")
+def list_tokens() -> None:
+    """Show the tokens that work."""
+    rows = [("NAME", "ROLE", "WINGS", "LAST USED")]
+    for token in call_for_all("list_tokens"):
+        wings = "all" if token["all_wings"] else ", ".join(token["wings"]) or "none"
+        rows.append((token["name"], token["role"], wings, (token["last_used_at"] or "never")[:10]))
+    show_table(rows)
+
+
+@app.command()
+def revoke(name: str) -> None:
+    """Stop a token from working."""
+    show(f"Revoked {call('revoke_token', name=name)['name']}.")

@@ -1,0 +1,60 @@
+"""Settings from the environment or, failing that, from the home's settings file."""
+
+import os
+import re
+from pathlib import Path
+
+from memories.errors import InvalidInput
+from palace.home import Home, write_private
+
+DEFAULT_PORT = 8319
+
+_LINE = re.compile(r"(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(?:\"(.*)\"|'(.*)'|(.*?))(?:\s+#.*)?")
+_TEMPLATE = """\
+# Palace's settings, one NAME=value a line. A variable in the environment wins over this file.
+# Restart `palace serve` after a change.
+
+# PALACE_PORT=8319
+# PALACE_TIME_ZONE=Asia/Shanghai
+# PALACE_DATABASE_URL=postgresql://user:password@host/palace
+# PALACE_MODEL_MIRROR=https://mirror.example
+# PALACE_EMBEDDING_MODEL=/path/to/a/model/folder
+"""
+
+
+class Config:
+    def __init__(self, home: Home) -> None:
+        self._file = _read(home.settings_file)
+
+    def get(self, name: str, default: str = "") -> str:
+        return os.environ.get(name) or self._file.get(name) or default
+
+    def words(self, name: str) -> list[str]:
+        return self.get(name).replace(",", " ").split()
+
+    @property
+    def debug(self) -> bool:
+        return self.get("PALACE_DEBUG").lower() in {"1", "true", "yes"}
+
+    @property
+    def port(self) -> int:
+        port = self.get("PALACE_PORT", str(DEFAULT_PORT))
+        if not (port.isdecimal() and int(port) < 2**16):
+            raise InvalidInput(f"PALACE_PORT is {port!r}. Use a number up to 65535.")
+        return int(port)
+
+
+def _read(file: Path) -> dict[str, str]:
+    if not file.exists():
+        write_private(file, _TEMPLATE, replace=False)
+    if file.stat().st_mode & 0o077:  # as an editor may leave it
+        file.chmod(0o600)
+    data = file.read_bytes()
+    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    values = {}
+    for number, line in enumerate(data.decode(encoding, errors="replace").splitlines(), 1):
+        if match := _LINE.fullmatch(line.strip()):
+            values[match[1]] = match[2] or match[3] or match[4] or ""
+        elif line.strip() and not line.lstrip().startswith("#"):
+            raise InvalidInput(f"Line {number} of {file} is not NAME=value. Correct or remove it.")
+    return values

@@ -1,0 +1,1 @@
+"""The console's own views, beside the Django admin's."""

@@ -1,0 +1,44 @@
+"""One-time login links, which is why there is no default password."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
+
+from palace.models import LoginLink
+from palace.tokens import hash_of
+
+OWNER = "owner"
+LIFETIME = timedelta(minutes=10)
+
+
+def new_link() -> str:
+    """The path of a link that logs the owner in."""
+    defaults = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
+    owner = User.objects.get_or_create(username=OWNER, defaults=defaults)[0]
+    code = secrets.token_urlsafe(32)
+    LoginLink.objects.filter(expires_at__lt=timezone.now()).delete()
+    LoginLink.objects.create(digest=hash_of(code), user=owner, expires_at=timezone.now() + LIFETIME)
+    return reverse("login-link", args=[code])
+
+
+@require_GET
+@never_cache
+def follow_link(request: HttpRequest, code: str) -> HttpResponse:
+    unused = LoginLink.objects.filter(digest=hash_of(code), expires_at__gt=timezone.now())
+    # Of two requests at once, only the one whose delete took the row gets in.
+    if (link := unused.first()) and unused.delete()[0]:
+        login(request, link.user)
+    elif not request.user.is_authenticated:
+        messages.error(request, _("This link was used already, or has expired."))
+    return redirect("admin:index")

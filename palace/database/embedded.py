@@ -1,0 +1,157 @@
+"""Creating, starting and stopping the embedded PostgreSQL. It listens on a private socket only."""
+
+import shutil
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import psycopg
+from filelock import FileLock
+
+from memories.errors import Unavailable
+from palace.database.location import EMBEDDED_NAME, EMBEDDED_PORT, SOCKETS, embedded_parameters
+from palace.database.programs import ELSEWHERE, Programs
+from palace.home import Home, private_folder
+from palace.server.processes import end, is_alive
+
+START_SECONDS = 300  # recovery after a crash can take a while
+STOP_SECONDS = 60
+
+_SETTINGS = """\
+# Palace writes this file at every start. Put your own settings at the end of postgresql.conf.
+listen_addresses = ''
+port = {port}
+unix_socket_directories = '{sockets}'
+shared_buffers = 256MB
+work_mem = 16MB
+maintenance_work_mem = 256MB
+random_page_cost = 1.1
+jit = off
+timezone = 'UTC'
+# Index-only scans need freshly vacuumed tables.
+autovacuum_naptime = 15s
+autovacuum_vacuum_insert_scale_factor = 0.02
+# Stored text stays out of the log.
+log_min_error_statement = panic
+log_error_verbosity = terse
+log_checkpoints = off
+"""
+
+
+class EmbeddedDatabase:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.folder = home.path / "postgres"
+        self.data = self.folder / "data"
+        self.log = self.data / "server.log"
+
+    def ensure_running(self) -> None:
+        if self._answers():
+            return
+        with FileLock(self.home.run / "postgres.lock"):
+            # One that is still starting, or recovering, is waited for.
+            deadline = time.monotonic() + START_SECONDS
+            while self.postmaster() and not self._answers():
+                if time.monotonic() > deadline:
+                    raise Unavailable(
+                        f"PostgreSQL does not answer. Run `palace stop`. See {self.log}."
+                    )
+                time.sleep(0.1)
+            if not self.postmaster():
+                try:
+                    self._start()
+                except OSError as error:
+                    raise Unavailable(f"Cannot start PostgreSQL: {error}. {ELSEWHERE}") from None
+
+    def stop(self) -> bool:
+        """Whether it was running."""
+        if not self.data.exists():
+            return False
+        with FileLock(self.home.run / "postgres.lock"):
+            if postmaster := self.postmaster():
+                end([postmaster], signal.SIGINT, STOP_SECONDS)  # its fast, clean shutdown
+            self._clear_remains()
+        return postmaster is not None
+
+    def postmaster(self) -> psutil.Process | None:
+        """pg_ctl would believe a process id that has been reused since."""
+        with suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int((self.data / "postmaster.pid").read_text().split("\n")[0]))
+            if self._is_ours(process):
+                return process
+        return None
+
+    def _is_ours(self, process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            named = process.name().startswith("postgres")
+            return named and is_alive(process) and process.cwd() == str(self.data)
+        return False
+
+    def _answers(self) -> bool:
+        try:
+            psycopg.connect(**embedded_parameters(self.home), connect_timeout=5).close()
+        except psycopg.OperationalError as error:
+            return "too many clients" in str(error)
+        return True
+
+    def _start(self) -> None:
+        private_folder(self.folder)
+        programs = Programs(self.home, self.folder)
+        if not self.data.exists():
+            self._create(programs)
+        version = (self.data / "PG_VERSION").read_text().strip()
+        if version != programs.major:
+            raise Unavailable(
+                f"{self.data} is for PostgreSQL {version}, and this Palace has {programs.major}. "
+                "Use the version of Palace that made it."
+            )
+        self._clear_remains()
+        sockets = self.home.socket_folder(SOCKETS)
+        private_folder(sockets, owner=programs.uid)
+        settings = self.folder / "palace.conf"
+        settings.write_text(_SETTINGS.format(port=EMBEDDED_PORT, sockets=sockets))
+        settings.chmod(0o644)
+
+        # pg_ctl passes its arguments through a shell, so no path is among them.
+        options = ["--wait", f"--timeout={START_SECONDS}", f"--log={self.log.name}"]
+        started, said = programs.run("pg_ctl", "start", *options, data=self.data)
+        if not started:
+            logged = self.log.read_text(errors="replace") if self.log.exists() else said
+            last = " ".join(logged.splitlines()[-3:])
+            raise Unavailable(f"PostgreSQL did not start: {last} See {self.log}.")
+
+    def _create(self, programs: Programs) -> None:
+        """In a draft folder, so that a creation which is cut short leaves no half a database."""
+        draft = self.folder / "data-draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        private_folder(draft, owner=programs.uid)
+        options = [
+            f"--username={EMBEDDED_NAME}",
+            "--encoding=UTF8",
+            "--auth-local=trust",
+            "--auth-host=reject",
+            "--locale=C",
+            "--locale-provider=builtin",
+            "--builtin-locale=C.UTF-8",
+        ]
+        for ctype in ("C.UTF-8", "en_US.UTF-8", "C"):  # macOS lacks the first
+            done, said = programs.run("initdb", *options, f"--lc-ctype={ctype}", data=draft)
+            if done:
+                create = f"CREATE DATABASE {EMBEDDED_NAME}\n"
+                done, said = programs.run(
+                    "postgres", "--single", "postgres", data=draft, stdin=create
+                )
+                break
+        if not done:
+            raise Unavailable(f"Cannot create the database: {said[-500:]} {ELSEWHERE}")
+        with (draft / "postgresql.conf").open("a") as settings:
+            settings.write("include = '../palace.conf'\n")
+        draft.rename(self.data)
+
+    def _clear_remains(self) -> None:
+        """What a killed postmaster leaves behind would keep the next one from starting."""
+        if (self.data / "postmaster.pid").exists():
+            end(list(filter(self._is_ours, psutil.process_iter())), signal.SIGQUIT, 10)
+            (self.data / "postmaster.pid").unlink(missing_ok=True)
+        shutil.rmtree(self.home.socket_folder(SOCKETS), ignore_errors=True)

@@ -1,0 +1,57 @@
+"""Where the database is, in Django's terms."""
+
+import os
+from typing import Any
+
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+
+from memories.errors import InvalidInput
+from palace.config import Config
+from palace.home import Home
+
+EMBEDDED_NAME = "palace"
+EMBEDDED_PORT = 5432  # only names the socket file
+SOCKETS = "sockets"
+CONNECT_SECONDS = 5
+
+
+def database_settings(home: Home, config: Config) -> dict[str, Any]:
+    url = config.get("PALACE_DATABASE_URL")
+    options = _parse(url) if url else embedded_parameters(home)
+    return {
+        "ENGINE": "django.db.backends.postgresql",
+        "NAME": options.pop("dbname"),
+        "USER": options.pop("user", ""),
+        "PASSWORD": options.pop("password", ""),
+        "HOST": options.pop("host", ""),
+        "PORT": options.pop("port", ""),
+        "OPTIONS": {"connect_timeout": CONNECT_SECONDS, "client_encoding": "UTF8", **options},
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+    }
+
+
+def embedded_parameters(home: Home) -> dict[str, Any]:
+    # libpq would apply these, and they are meant for the project that Palace was started in.
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        del os.environ[name]
+    return {
+        "host": str(home.socket_folder(SOCKETS)),
+        "port": EMBEDDED_PORT,
+        "user": EMBEDDED_NAME,
+        "dbname": EMBEDDED_NAME,
+    }
+
+
+def _parse(url: str) -> dict[str, Any]:
+    try:
+        options = conninfo_to_dict(url) if url.startswith(("postgres://", "postgresql://")) else {}
+    except ProgrammingError:  # its message would repeat the password
+        options = {}
+    if not options.get("dbname"):
+        raise InvalidInput(
+            "PALACE_DATABASE_URL must look like postgresql://user:password@host:5432/database. "
+            "Unset it to use the embedded PostgreSQL."
+        )
+    return options

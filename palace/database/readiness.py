@@ -1,0 +1,73 @@
+"""Getting the database ready for use: started, reachable and migrated."""
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, Error, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from memories.errors import Unavailable
+from memories.locks import session_lock
+from palace.database.embedded import EmbeddedDatabase
+from palace.home import Home
+
+PGVECTOR = (0, 8)
+POSTGRESQL = 15
+
+
+def start() -> None:
+    if settings.PALACE_EMBEDDED_DATABASE:
+        EmbeddedDatabase(Home(settings.PALACE_HOME)).ensure_running()
+    try:
+        connection.ensure_connection()
+    except Error as error:
+        raise unreachable(error) from None
+
+
+def migrate() -> None:
+    if not _unapplied():
+        return
+    with session_lock("migrations"):
+        if _unapplied():
+            _check_server()
+            try:
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            except DatabaseError as error:
+                raise Unavailable(
+                    f"Cannot set up the database: {_first_line(error)}. Its user needs the right "
+                    "to create tables, and an administrator may have to CREATE EXTENSION vector."
+                ) from error
+
+
+def unreachable(error: Exception) -> Unavailable:
+    if settings.PALACE_EMBEDDED_DATABASE:
+        remedy = "Try again; the next command starts it if it has stopped."
+    else:
+        remedy = "Check that it is running, and check PALACE_DATABASE_URL."
+    return Unavailable(f"Cannot use the database: {_first_line(error)}. {remedy}")
+
+
+def _unapplied() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _check_server() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT current_setting('server_version_num')::int / 10000,"
+            " current_setting('server_encoding'),"
+            " (SELECT coalesce(installed_version, default_version)"
+            "  FROM pg_available_extensions WHERE name = 'vector')"
+        )
+        major, encoding, pgvector = cursor.fetchone()
+    recent = pgvector and tuple(map(int, pgvector.split(".")[:2])) >= PGVECTOR
+    if major < POSTGRESQL or encoding != "UTF8" or not recent:
+        raise Unavailable(
+            f"Palace needs a UTF8 database on PostgreSQL {POSTGRESQL} or later, with pgvector 0.8 "
+            f"or later. This is {encoding} on {major}, with pgvector {pgvector or 'missing'}. "
+            "Install what it lacks, or unset PALACE_DATABASE_URL to use the embedded PostgreSQL."
+        )
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

@@ -1,0 +1,38 @@
+"""Everything stored, as records for JSON Lines."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import connection, transaction
+
+from memories.callers import COMMAND_LINE
+from memories.models import Drawer, Source
+from memories.serializers.drawers import WholeDrawerSerializer
+from memories.serializers.wings import SourceSerializer, WingSerializer
+from memories.wings import find_wing, list_wings
+from palace import __version__
+
+FORMAT = 1
+
+
+def records(wing: str = "") -> Iterator[dict[str, Any]]:
+    """Streams from one snapshot, so that no drawer names a source that is missing."""
+    wings = list_wings(caller=COMMAND_LINE)
+    if wing:
+        wings = wings.filter(pk=find_wing(COMMAND_LINE, wing).pk)
+    within = {"wing__in": wings.values("pk")}
+    tables: list[tuple[str, Any, Any]] = [
+        ("wing", WingSerializer(), wings),
+        ("source", SourceSerializer(), Source.objects.filter(**within).select_related("wing")),
+        (
+            "drawer",
+            WholeDrawerSerializer(),
+            Drawer.objects.filter(**within).with_places().select_related("superseded_by"),
+        ),
+    ]
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield {"type": "export", "format": FORMAT, "palace": __version__}
+        for name, serializer, rows in tables:
+            for row in rows.order_by("pk").iterator(chunk_size=500):
+                yield {"type": name, **serializer.to_representation(row)}

@@ -1,0 +1,98 @@
+"""PALACE_HOME: where everything private lives. Thin clients import this, so no Django here."""
+
+import hashlib
+import os
+import re
+import secrets
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from memories.errors import Unavailable
+
+# PostgreSQL does not run as root, and its user cannot reach into root's own home.
+ROOT_DEFAULT = Path("/var/lib/palace")
+# A socket's whole path has about 100 bytes, and PostgreSQL reads its folder from a list.
+_FIT_FOR_SOCKETS = re.compile(r"[\w/.+@-]{1,80}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def current(cls) -> "Home":
+        default = ROOT_DEFAULT if os.geteuid() == 0 else "~/.palace"
+        named = os.environ.get("PALACE_HOME") or default
+        return cls(Path(os.path.realpath(os.path.expanduser(named))))
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "settings.env"
+
+    @property
+    def run(self) -> Path:
+        return self.path / "run"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
+    def model_socket(self) -> Path:
+        return self.socket_folder("run") / "models.sock"
+
+    def socket_folder(self, name: str) -> Path:
+        if _FIT_FOR_SOCKETS.fullmatch(str(self.path / name)):
+            return self.path / name
+        # Not TMPDIR, which differs between the processes that must agree on this.
+        short = hashlib.sha256(os.fsencode(self.path / name) + self.secret().encode())
+        return Path("/tmp", f"palace-{short.hexdigest()[:20]}")  # noqa: S108
+
+    def create(self) -> "Home":
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            for folder in (self.path, self.run, self.logs):
+                private_folder(folder)
+        except OSError as error:
+            raise Unavailable(
+                f"Cannot use {self.path} as Palace's home: {error.strerror}. "
+                "Set PALACE_HOME to a folder of your own."
+            ) from None
+        return self
+
+    def secret(self) -> str:
+        """Signs sessions and queued tasks, so it must outlast every process."""
+        file = self.path / "secret_key"
+        if not file.exists():
+            write_private(file, secrets.token_urlsafe(50), replace=False)
+        return file.read_text().strip()
+
+
+def private_folder(folder: Path, owner: int | None = None) -> None:
+    """See that the folder exists, is its owner's, and is closed to everyone else."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode):
+        raise NotADirectoryError(0, f"{folder} is not a folder")
+    if status.st_uid not in (os.geteuid(), owner):
+        raise PermissionError(0, f"{folder} belongs to another user")
+    if status.st_mode & 0o067:  # under root, the database's group may pass through
+        folder.chmod(0o700)
+    if owner is not None and status.st_uid != owner:
+        os.chown(folder, owner, -1)
+
+
+def write_private(file: Path, text: str, *, replace: bool = True) -> None:
+    """Write a 0600 file that no reader ever sees in part. Without `replace`, the first wins."""
+    draft = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
+    with open(
+        os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8"
+    ) as out:
+        out.write(text)
+    try:
+        (os.replace if replace else os.link)(draft, file)
+    except FileExistsError:
+        pass
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""The one way that an operation is run."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from rest_framework.serializers import Serializer
+
+from memories.callers import Caller, acting_as
+from memories.errors import Forbidden, InvalidInput
+from palace import idempotency, paging
+from palace.operations import OPERATIONS, Operation
+
+Reply = dict[str, Any]
+MAX_FAULTS_NAMED = 5
+
+
+def invoke(name: str, caller: Caller, data: Any, *, idempotency_key: str = "") -> Reply:
+    operation = OPERATIONS[name]
+    if not caller.has_role(operation.least_role):
+        raise Forbidden(
+            f"{name} needs the {operation.least_role} role, and this token has {caller.role}."
+        )
+    if operation.lists:
+        return _list(operation, caller, data)
+
+    run = partial(_run, operation, caller, _validated(operation.takes, data))
+    if not operation.writes:
+        return run()
+    with transaction.atomic(), acting_as(caller):
+        return (
+            idempotency.once(caller, name, idempotency_key, data, run) if idempotency_key else run()
+        )
+
+
+def _run(operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Reply:
+    return dict(operation.gives(operation.function(caller=caller, **arguments)).data)
+
+
+def _list(operation: Operation, caller: Caller, data: Mapping[str, Any]) -> Reply:
+    filters = dict(data)
+    page = {name: filters.pop(name) for name in data.keys() & paging.PageInput().fields.keys()}
+    rows = operation.function(caller=caller, **_validated(operation.takes, filters))
+    results, cursor = paging.page_of(rows, **_validated(paging.PageInput, page))
+    return {"results": operation.gives(results, many=True).data, "next": cursor}
+
+
+def _validated(takes: type[Serializer[Any]], data: Any) -> Mapping[str, Any]:
+    serializer = takes(data=[] if data is None else data)
+    if not serializer.is_valid():
+        raise InvalidInput(" ".join(list(_faults(serializer.errors))[:MAX_FAULTS_NAMED]))
+    return serializer.validated_data
+
+
+def _faults(errors: Any, field: str = "") -> Iterator[str]:
+    """DRF's nested errors as sentences such as `turns.3.origin: ...`."""
+    if isinstance(errors, str):
+        yield f"{field or 'body'}: {errors[:200]}"
+        return
+    for key, inner in errors.items() if isinstance(errors, Mapping) else enumerate(errors):
+        unnamed = key == "non_field_errors" or (isinstance(key, int) and isinstance(inner, str))
+        yield from _faults(inner, field if unnamed else f"{field}.{key}".lstrip("."))

@@ -1,0 +1,33 @@
+"""manage.py: Django's commands, on a database that is there when they need it."""
+
+import sys
+
+from django.core.management import execute_from_command_line
+
+from memories.errors import PalaceError
+from palace import startup
+
+WITHOUT_DATABASE = {"help", "--help", "-h", "version", "--version", "makemessages", "startapp"}
+# These are about migrations, so none may be applied behind their back.
+WITHOUT_MIGRATING = {
+    "migrate",
+    "makemigrations",
+    "showmigrations",
+    "sqlmigrate",
+    "squashmigrations",
+}
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    try:
+        startup.load_django()
+        from palace.database import readiness
+
+        if command not in WITHOUT_DATABASE:
+            readiness.start()
+            if command not in WITHOUT_MIGRATING:
+                readiness.migrate()
+    except PalaceError as error:
+        sys.exit(str(error))
+    execute_from_command_line(sys.argv)

@@ -1,0 +1,109 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("memories", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="LoginLink",
+            fields=[
+                ("digest", models.CharField(primary_key=True, serialize=False)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("caller", models.TextField()),
+                ("operation", models.CharField()),
+                ("key", models.CharField(max_length=255)),
+                ("request_hash", models.CharField()),
+                ("reply", models.JSONField()),
+                (
+                    "created_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("caller", "operation", "key"), name="receipt_is_unique"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("agent", "Agent"), ("host", "Host"), ("owner", "Owner")],
+                        verbose_name="role",
+                    ),
+                ),
+                ("digest", models.CharField(editable=False, unique=True)),
+                ("all_wings", models.BooleanField(default=True, verbose_name="all wings")),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
+                ),
+                (
+                    "last_used_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="last used"),
+                ),
+                ("revoked_at", models.DateTimeField(blank=True, null=True, verbose_name="revoked")),
+                (
+                    "wings",
+                    models.ManyToManyField(
+                        blank=True, related_name="+", to="memories.wing", verbose_name="wings"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "token",
+                "verbose_name_plural": "tokens",
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(("role__in", ["agent", "host", "owner"])),
+                        name="token_role_is_known",
+                    ),
+                    models.UniqueConstraint(
+                        condition=models.Q(("revoked_at", None)),
+                        fields=("name",),
+                        name="token_name_is_unique",
+                    ),
+                ],
+            },
+        ),
+    ]

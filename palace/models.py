@@ -1,0 +1,66 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from memories import limits
+from memories.callers import Role
+from memories.models import Wing
+from memories.models.base import one_of
+
+
+class Token(models.Model):
+    """Lets a program in. Only its hash is kept."""
+
+    name = models.CharField(_("name"), max_length=limits.NAME_CHARACTERS)
+    role = models.CharField(_("role"), choices=Role)
+    digest = models.CharField(unique=True, editable=False)
+    # A flag and not an empty list, so that losing its last wing never opens all the others.
+    all_wings = models.BooleanField(_("all wings"), default=True)
+    wings = models.ManyToManyField(Wing, related_name="+", verbose_name=_("wings"), blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+    last_used_at = models.DateTimeField(_("last used"), null=True, blank=True)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("token")
+        verbose_name_plural = _("tokens")
+        constraints = [
+            one_of("token", "role", Role),
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(revoked_at=None), name="token_name_is_unique"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class LoginLink(models.Model):
+    """A way into the console that works once. Only its hash is kept."""
+
+    digest = models.CharField(primary_key=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"login link of {self.user}"
+
+
+class Receipt(models.Model):
+    """The reply to a write, kept so that a retry with the same idempotency key gets it again."""
+
+    caller = models.TextField()
+    operation = models.CharField()
+    key = models.CharField(max_length=limits.KEY_CHARACTERS)
+    request_hash = models.CharField()
+    reply = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["caller", "operation", "key"], name="receipt_is_unique")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.operation} {self.key}"

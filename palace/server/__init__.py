@@ -1,0 +1,1 @@
+"""`palace serve`, its child processes, and `palace stop`."""

@@ -1,0 +1,76 @@
+"""Starting and stopping all of a home's processes."""
+
+import errno
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import psutil
+
+from memories.errors import Unavailable
+from palace import startup
+from palace.database.embedded import EmbeddedDatabase
+from palace.home import Home, private_folder
+from palace.server import processes, record
+
+
+def serve(home: Home, host: str, port: int) -> None:
+    """Run in the foreground until told to stop."""
+    for request in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(request) != signal.SIG_IGN:  # as nohup leaves it
+            signal.signal(request, signal.default_int_handler)
+    with record.exclusively(home), suppress(KeyboardInterrupt):
+        processes.end_spawned(home)  # a killed server's children may still hold the port
+        with _listen(host, port) as http, _model_socket(home) as models:
+            url = _url(*http.getsockname()[:2])
+            record.publish(home, record.Record(os.getpid(), url, secrets.token_urlsafe(32)))
+            startup.prepare()
+            from palace.server.supervisor import Supervisor
+
+            Supervisor(home, url, http, models).run()
+
+
+def stop(home: Home) -> bool:
+    """Whether anything was running."""
+    if server := record.running(home):
+        with suppress(psutil.NoSuchProcess):
+            processes.end([psutil.Process(server.pid)], signal.SIGTERM, 30)
+    return any([server, processes.end_spawned(home), EmbeddedDatabase(home).stop()])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """The supervisor holds the port, so requests wait while the web process starts again."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=512)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            cause = (
+                f"Port {port} is already in use. Stop what uses it, or choose another with --port."
+            )
+        else:
+            cause = f"Cannot listen on {host}:{port}: {error.strerror}. Check --host and --port."
+        raise Unavailable(cause) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextmanager
+def _model_socket(home: Home) -> Iterator[socket.socket]:
+    private_folder(home.model_socket.parent)
+    home.model_socket.unlink(missing_ok=True)
+    with socket.create_server(str(home.model_socket), family=socket.AF_UNIX) as listener:
+        try:
+            yield listener
+        finally:
+            home.model_socket.unlink(missing_ok=True)
+            with suppress(OSError):  # the home's own folder is not empty, and stays
+                home.model_socket.parent.rmdir()
+
+
+def _url(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,29 @@
+"""The web process. It is given the listening sockets for HTTP and for lending the models."""
+
+import socket
+import sys
+
+import uvicorn
+
+from palace import startup
+
+
+def main(http: str, models: str) -> None:
+    startup.load_django()
+    from memories.providers import embedders
+
+    embedders.lend(socket.socket(fileno=int(models)))
+    config = uvicorn.Config(
+        "palace.asgi:application",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=3,
+    )
+    uvicorn.Server(config).run([socket.socket(fileno=int(http))])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,190 @@
+"""Django's settings. Those that a user may change are PALACE_* names; see docs/operations.md."""
+
+import os
+import warnings
+from pathlib import Path
+
+import django_stubs_ext
+from django.urls import reverse_lazy
+from django.utils.translation import gettext_lazy as _
+from platformdirs import user_cache_dir
+
+from memories import limits
+from palace import __version__
+from palace.config import Config
+from palace.database.location import database_settings
+from palace.home import Home
+from palace.time_zone import owners_time_zone
+
+django_stubs_ext.monkeypatch()  # lets type parameters such as ModelForm[Wing] stand at run time
+
+_home = Home.current().create()
+_config = Config(_home)
+_package = Path(__file__).resolve().parent
+
+PALACE_HOME = _home.path
+PALACE_CACHE = Path(_config.get("PALACE_CACHE", user_cache_dir("palace"))).expanduser().absolute()
+PALACE_EMBEDDED_DATABASE = not _config.get("PALACE_DATABASE_URL")
+PALACE_MODEL_SOCKET = _home.model_socket
+PALACE_MODEL_MIRROR = _config.get("PALACE_MODEL_MIRROR").rstrip("/")
+PALACE_EMBEDDING_MODEL = _config.get(
+    "PALACE_EMBEDDING_MODEL",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+)
+if PALACE_EMBEDDING_MODEL.startswith((".", "~")):
+    PALACE_EMBEDDING_MODEL = os.path.abspath(os.path.expanduser(PALACE_EMBEDDING_MODEL))
+PALACE_JOB_HANDLERS = {"embed": "memories.tasks.embed"}
+
+DEBUG = False
+SECRET_KEY = _config.get("PALACE_SECRET_KEY") or _home.secret()
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *_config.words("PALACE_ALLOWED_HOSTS")]
+CSRF_TRUSTED_ORIGINS = _config.words("PALACE_TRUSTED_ORIGINS")
+# Cookies ignore the port, so another Django project on this machine would overwrite the defaults.
+SESSION_COOKIE_NAME = "palace_session"
+CSRF_COOKIE_NAME = "palace_csrf"
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+
+INSTALLED_APPS = [
+    "unfold",
+    "unfold.contrib.simple_history",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_q",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+    "simple_history",
+    "memories",
+    "knowledge",
+    "contacts",
+    "diary",
+    "palace",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "palace.middleware.check_host_and_origin",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "simple_history.middleware.HistoryRequestMiddleware",
+    "palace.middleware.sign_console_changes",
+]
+ROOT_URLCONF = "palace.urls"
+
+DATABASES = {"default": database_settings(_home, _config)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+TIME_ZONE = owners_time_zone(_config)
+LANGUAGE_CODE = "en"
+
+# A wheel carries the templates inside the package; a checkout has them beside it.
+_in_checkout = (_package.parent / "manage.py").exists()
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [(_package.parent if _in_checkout else _package) / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+LOGIN_REDIRECT_URL = "admin:index"
+SIMPLE_HISTORY_REVERT_DISABLED = True  # its revert would go around the indexes
+
+Q_CLUSTER = {
+    "name": "palace",
+    "orm": "default",
+    "workers": 1,
+    "queue_limit": 1,
+    "timeout": 60,
+    "retry": 240,  # a message's lease starts when it is fetched, up to two tasks before it runs
+    "ack_failures": True,  # the job row counts attempts
+    "save_limit": -1,
+    "recycle": 10**9,  # the supervisor takes any worker's exit for a fault
+    "catch_up": False,
+    "log_level": "WARNING",
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["palace.api.authentication.BearerToken"],
+    "DEFAULT_PERMISSION_CLASSES": ["palace.api.authentication.HasToken"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "palace.api.errors.handle_exception",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Palace",
+    "DESCRIPTION": "Get a token with `palace token create NAME --role owner`.",
+    "VERSION": __version__,
+    "SERVE_AUTHENTICATION": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "ENUM_NAME_OVERRIDES": {
+        "DrawerKind": "memories.models.drawers.Kind",
+        "WingKind": "memories.models.wings.Wing.Kind",
+    },
+}
+
+UNFOLD = {
+    "SITE_TITLE": "Palace",
+    "SITE_HEADER": "Palace",
+    "SITE_SYMBOL": "castle",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/palace/icon.svg"}],
+    "STYLES": ["/static/palace/console.css"],
+    "SIDEBAR": {
+        "navigation": [
+            {
+                "items": [
+                    {"title": title, "icon": icon, "link": reverse_lazy(route)}
+                    for title, icon, route in (
+                        (_("Drawers"), "notes", "admin:memories_drawer_changelist"),
+                        (_("Wings"), "apartment", "admin:memories_wing_changelist"),
+                        (_("Rooms"), "meeting_room", "admin:memories_room_changelist"),
+                        (_("Sources"), "description", "admin:memories_source_changelist"),
+                        (_("Jobs"), "pending_actions", "admin:memories_job_changelist"),
+                        (_("Tokens"), "key", "admin:palace_token_changelist"),
+                        (_("API reference"), "api", "api-docs"),
+                    )
+                ]
+            }
+        ]
+    },
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(message)s", "datefmt": "%H:%M:%S"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "psycopg": {"level": "ERROR"},
+        "memories": {"level": "DEBUG" if _config.debug else "INFO"},
+        "palace": {"level": "DEBUG" if _config.debug else "INFO"},
+    },
+}

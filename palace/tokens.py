@@ -1,0 +1,69 @@
+"""Creating, checking and revoking tokens."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from memories.callers import Caller, Role
+from memories.errors import Conflict, InvalidInput, NotFound
+from memories.locks import lock_until_commit
+from memories.wings import wing_for_writing
+from palace.models import Token
+
+PREFIX = "palace_"
+NOTE_USE_EVERY = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class NewToken:
+    name: str
+    token: str
+
+
+def hash_of(secret: str) -> str:
+    """No salt or stretching: the secret is random, and too long to guess."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+@transaction.atomic
+def create_token(*, caller: Caller, name: str, role: str, wings: Sequence[str] = ()) -> NewToken:
+    """Make a token. It is shown this once."""
+    if wings and role == Role.OWNER:
+        raise InvalidInput("An owner token may do everything. Limit a host or agent token instead.")
+    lock_until_commit("token names")
+    if Token.objects.filter(name=name, revoked_at=None).exists():
+        raise Conflict(f"A token is already named {name!r}. Revoke it, or choose another name.")
+    secret = PREFIX + secrets.token_urlsafe(32)
+    token = Token.objects.create(name=name, role=role, digest=hash_of(secret), all_wings=not wings)
+    token.wings.set([wing_for_writing(caller, wing) for wing in wings])
+    return NewToken(name, secret)
+
+
+def list_tokens(*, caller: Caller) -> QuerySet[Token]:
+    """The tokens that work."""
+    return Token.objects.filter(revoked_at=None).prefetch_related("wings")
+
+
+def revoke_token(*, caller: Caller, name: str) -> Token:
+    """Stop a token from working, at once."""
+    if not (token := list_tokens(caller=caller).filter(name=name).first()):
+        raise NotFound(f"No token is named {name!r}. `palace token list` shows them.")
+    token.revoked_at = timezone.now()
+    token.save(update_fields=["revoked_at"])
+    return token
+
+
+def caller_with(secret: str) -> Caller | None:
+    if not (token := Token.objects.filter(digest=hash_of(secret), revoked_at=None).first()):
+        return None
+    now = timezone.now()
+    if not token.last_used_at or now - token.last_used_at > NOTE_USE_EVERY:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    wing_ids = None if token.all_wings else frozenset(token.wings.values_list("pk", flat=True))
+    return Caller(f"token:{token.name}", Role(token.role), wing_ids)

@@ -1,0 +1,14 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from palace.console.login import follow_link
+from palace.health import healthz
+
+urlpatterns = [
+    path("api/v1/", include("palace.api.urls")),
+    path("healthz", healthz),
+    path("admin/link/<str:code>", follow_link, name="login-link"),
+    path("admin/", admin.site.urls),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]

@@ -1,0 +1,58 @@
+import pytest
+from django.core.cache import cache
+from hypothesis import settings as hypothesis_settings
+from rest_framework.test import APIClient
+
+from memories.callers import COMMAND_LINE
+from memories.providers import model_cache
+from palace import tokens
+from palace.database.embedded import EmbeddedDatabase
+from palace.home import Home
+from tests.running import Palace
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """pytest-django's hook before it creates the test database."""
+    database = EmbeddedDatabase(Home.current())
+    database.ensure_running()
+    yield
+    database.stop()
+
+
+@pytest.fixture(autouse=True)
+def _forget_counts():
+    cache.clear()
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """The default embedder's folder. The first run on a machine downloads it."""
+    from django.conf import settings
+
+    return model_cache.obtain(settings.PALACE_EMBEDDING_MODEL)
+
+
+@pytest.fixture
+def client_as(db):
+    def client_as(role, *wings):
+        name = f"{role}{''.join(wings)}"
+        made = tokens.create_token(caller=COMMAND_LINE, name=name, role=role, wings=wings)
+        return APIClient(headers={"Authorization": f"Bearer {made.token}"})
+
+    return client_as
+
+
+@pytest.fixture
+def owner(client_as):
+    return client_as("owner")
+
+
+@pytest.fixture
+def palace():
+    """The real command, on a home of its own."""
+    with Palace() as palace:
+        yield palace

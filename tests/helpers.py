@@ -1,0 +1,75 @@
+import json
+import subprocess
+
+from memories.callers import COMMAND_LINE
+from memories.ingest.conversations import record_conversation
+from memories.ingest.notes import add_drawer
+from memories.mining.miner import Miner
+from memories.models import Drawer, Status
+from memories.recall.search import search
+from memories.tasks import embed_now
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    command = ["git", *identity, "-C", folder, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def mine(path, **options):
+    miner = Miner(path, **options)
+    list(miner.steps())
+    return miner.report
+
+
+def embed():
+    return sum(embed_now())
+
+
+def add(text, wing="notes", **options):
+    return add_drawer(caller=COMMAND_LINE, wing=wing, text=text, **options)
+
+
+def converse(*lines, wing="chat", key="one", time=None, **options):
+    """Record lines such as "Ana: hello". Ana is the user."""
+    turns = []
+    for number, line in enumerate(lines):
+        speaker, text = line.split(": ", 1)
+        origin = "user" if speaker == "Ana" else "other_person"
+        turns.append(
+            {"id": str(number), "origin": origin, "speaker": speaker, "text": text, "time": time}
+        )
+    return record_conversation(caller=COMMAND_LINE, wing=wing, key=key, turns=turns, **options)
+
+
+def found(query, **options):
+    return [hit.text for hit in search(caller=COMMAND_LINE, query=query, **options).results]
+
+
+def active(**filters):
+    return Drawer.objects.filter(status=Status.ACTIVE, **filters).order_by("source", "position")
+
+
+def texts(**filters):
+    return [drawer.text for drawer in active(**filters)]
+
+
+def log_line(uuid, role, content, time="2026-03-09T10:00:00.000Z", **extra):
+    """One line of a Claude Code session."""
+    record = {
+        "type": role,
+        "uuid": uuid,
+        "sessionId": "session",
+        "timestamp": time,
+        "cwd": "/home/ana/orchard",
+        "message": {"role": role, "content": content},
+    }
+    return json.dumps(record | extra) + "\n"

@@ -1,0 +1,130 @@
+import json
+
+import pytest
+
+from memories import limits
+from memories.mining.skips import Reason
+from memories.models import Drawer, Source
+from tests.helpers import active, log_line, mine, texts, write
+
+pytestmark = pytest.mark.django_db
+
+FIRST = "11111111-1111-4111-8111-111111111111.jsonl"
+SECOND = "22222222-2222-4222-8222-222222222222.jsonl"
+OPENING = log_line("u1", "user", "When do we prune?") + log_line(
+    "a1", "assistant", [{"type": "text", "text": "In March."}], "2026-03-10T07:15:00Z"
+)
+
+
+def tool(uuid, name, arguments, output):
+    call = {"type": "tool_use", "id": uuid, "name": name, "input": arguments}
+    result = {"type": "tool_result", "tool_use_id": uuid, "content": output}
+    return log_line(uuid, "assistant", [call]) + log_line(f"{uuid}r", "user", [result])
+
+
+def test_each_turn_is_a_drawer_in_the_wing_of_its_project(tmp_path):
+    mine(write(tmp_path, {FIRST: OPENING}))
+
+    assert [(d.wing.name, d.origin, d.speaker, d.occurred_at.day, d.text) for d in active()] == [
+        ("orchard", "user", "User", 9, "When do we prune?"),
+        ("orchard", "assistant", "Claude", 10, "In March."),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_log_saved_on_windows_reads_the_same(tmp_path, encoding):
+    report = mine(write(tmp_path, {"log.txt": OPENING.replace("\n", "\r\n\r\n").encode(encoding)}))
+    assert (texts(), report.damage) == (["When do we prune?", "In March."], [])
+
+
+def test_tool_output_is_marked_as_such_and_trimmed(tmp_path):
+    output = "\n".join(f"row {n}" for n in range(500))
+    log = tool("t1", "Bash", {"command": "ls beds"}, output)
+    log += tool("t2", "Read", {"file_path": "/a/.env"}, "KEY=hunter2")
+    log += tool("t3", "mcp__palace__search", {"query": "prune"}, "In March.")
+    mine(write(tmp_path, {FIRST: log}))
+
+    bash, read = active()
+    assert (bash.origin, read.text) == ("tool", "[Read /a/.env]")
+    assert bash.text.startswith("[Bash] ls beds\nrow 0\n")
+    assert bash.text.endswith("row 499")
+    assert "row 250" not in bash.text
+
+
+def test_only_what_the_person_typed_is_the_users(tmp_path):
+    queued = {"type": "queued_command", "prompt": "and the pears"}
+    log = [
+        log_line("1", "user", "Skill body", isMeta=True),
+        log_line("2", "user", "Summary", isCompactSummary=True),
+        log_line("3", "user", "[Request interrupted by user]"),
+        log_line(
+            "4", "user", "<command-name>/sow</command-name><command-args>beans</command-args>"
+        ),
+        log_line("5", "user", "A <system-reminder> tag\n<system-reminder>\nx\n</system-reminder>"),
+        log_line("6", "user", "Search the beds", isSidechain=True),
+        json.dumps({"type": "attachment", "uuid": "7", "attachment": queued}),
+    ]
+    mine(write(tmp_path, {FIRST: "".join(log)}))
+
+    assert texts(origin="user") == ["beans", "A <system-reminder> tag", "and the pears"]
+    assert texts(origin="assistant") == ["Search the beds"]
+
+
+def test_a_long_reply_becomes_several_drawers_that_join_up(tmp_path):
+    reply = "".join(f"{n}. Cut the branch above bud {n}.\n" for n in range(300))
+    mine(write(tmp_path, {FIRST: log_line("a", "assistant", reply)}))
+
+    assert len(texts()) > 5
+    assert "".join(texts()) == reply
+
+
+def test_resumed_history_is_stored_once_but_the_same_words_said_again_are_not_a_copy(tmp_path):
+    resumed = OPENING + log_line("u2", "user", "When do we prune?")
+    mine(write(tmp_path, {FIRST: OPENING, SECOND: resumed}))
+    assert texts() == ["When do we prune?", "In March.", "When do we prune?"]
+
+
+def test_a_damaged_line_costs_that_line_and_a_torn_one_is_read_once_it_is_whole(tmp_path):
+    last = log_line("u3", "user", "nul\0 and \ud83d half")
+    report = mine(write(tmp_path, {FIRST: "{oops\n" + OPENING + last[:40]}))
+
+    assert [fault.split(";")[0] for _, fault in report.damage] == [
+        "line 1 is not valid JSON",
+        "line 4 is unfinished",
+    ]
+    mine(write(tmp_path, {FIRST: "{oops\n" + OPENING + last}))
+    assert texts() == ["When do we prune?", "In March.", "nul and \ufffd half"]
+    assert [drawer.locator["turn"] for drawer in active()] == [1, 2, 3]
+
+
+def test_an_oversized_line_costs_that_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "CHAT_LINE_BYTES", 1000)
+    report = mine(write(tmp_path, {FIRST: log_line("big", "user", "x" * 5000) + OPENING}))
+
+    assert texts() == ["When do we prune?", "In March."]
+    assert "line 1 is over" in report.damage[0][1]
+
+
+def test_a_conversation_outlives_its_file(tmp_path):
+    mine(write(tmp_path, {FIRST: OPENING, "chat.txt": "User: hi\nAssistant: hello"}))
+    for file in tmp_path.iterdir():
+        file.unlink()
+    mine(tmp_path)
+    assert len(texts()) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "mode", "reason"),
+    [
+        (log_line("1", "user", "x", isMeta=True), "auto", Reason.NO_TURNS),
+        (OPENING, "project", Reason.CHAT_LOG),
+        ('{"some": "other json"}\n', "convos", Reason.NOT_A_CHAT),
+        ('{"type": "user", "mess', "convos", Reason.NOT_A_CHAT),
+    ],
+)
+def test_raw_json_is_never_stored_as_a_conversation(tmp_path, content, mode, reason):
+    report = mine(write(tmp_path, {FIRST: content}), mode=mode)
+
+    assert [skip.reason for skip in report.skips] == [reason]
+    assert not Drawer.objects.exists()
+    assert not Source.objects.exists()

@@ -1,0 +1,77 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from memories.readers import transcript
+
+SAVED = datetime(2026, 1, 5, tzinfo=UTC)
+
+
+def said(text, expected=True):
+    turns = transcript.read(text, SAVED, expected=expected)
+    return turns and [(turn.origin, turn.text) for turn in turns]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "User: prune now?\nAssistant: In March.",
+        "Human: prune now?\n\nAI: In March.\n",
+        "user:prune now?\nassistant:In March.",
+        "**User:** prune now?\n\n**Claude**: In March.",
+        "## User\n\nprune now?\n\n## Assistant\n\nIn March.",
+        "You said:\nprune now?\nChatGPT said:\nIn March.",
+        "用户：prune now?\n助手：In March.",
+        "[00:01:02] User: prune now?\n[00:01:09] Assistant: In March.",
+        "Q: prune now?\nA: In March.",
+        "> prune now?\nIn March.",
+    ],
+)
+def test_the_usual_labels_give_the_same_turns(text):
+    assert said(text) == [("user", "prune now?"), ("assistant", "In March.")]
+
+
+def test_a_reply_keeps_its_quotations_settings_and_examples():
+    reply = "Note: wait.\n> Dry wood  cuts best\nuser: root\n```\nUser: an example\n```\nA: one"
+    assert said(f"Saved from a tablet.\n\nUser: ok\nAssistant: {reply}") == [
+        ("document", "Saved from a tablet."),
+        ("user", "ok"),
+        ("assistant", reply),
+    ]
+
+
+def test_named_people_are_not_taken_for_the_user():
+    turns = transcript.read("Ana: Ready?\nBo Li: Nearly.\nAna: Good.", SAVED, expected=True)
+    assert [(t.speaker, t.origin) for t in turns[:2]] == [
+        ("Ana", "other_person"),
+        ("Bo Li", "other_person"),
+    ]
+
+
+def test_each_turn_has_its_own_time_or_else_the_conversations():
+    text = "Ana: undated\n[2026-03-09 23:56] Bo: late\nmore\n[2026-03-10 7:15 AM] Ana: early"
+    turns = transcript.read(text, SAVED, expected=True)
+
+    assert [turn.time.isoformat()[:16] for turn in turns] == [
+        "2026-01-05T00:00",
+        "2026-03-09T23:56",
+        "2026-03-10T07:15",
+    ]
+    assert turns[1].locator["lines"] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Bot\n\nIt chats.\n\n## Example\n\nUser: hi\nAssistant: hello",
+        "An example:\n```\nUser: hi\nAssistant: hello\n```",
+        "> A quotation.\n\nAn essay.\n\n> Another.\n\nMore.",
+        "Q: Is it free?\nA: Yes.",
+    ],
+)
+def test_a_document_is_not_taken_for_a_chat_unasked(text):
+    assert said(text, expected=False) is None
+
+
+def test_text_with_no_speakers_is_no_transcript():
+    assert said("Buy twine.\nNote: the green kind.\n\n> as Bo said") is None

@@ -1,0 +1,113 @@
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+
+from memories.models import Drawer, Job, Wing
+from palace.console.login import new_link
+from palace.models import LoginLink, Token
+from tests.helpers import add, found, mine, write
+
+pytestmark = pytest.mark.django_db
+
+MARKUP = "<script>alert(1)</script>"
+MODELS = list(admin.site._registry)
+
+
+@pytest.fixture
+def console(client):
+    client.get(new_link())
+    return client
+
+
+def url(model, view, *arguments):
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=arguments)
+
+
+def is_logged_in(client):
+    return client.get("/admin/").status_code == 200
+
+
+def test_a_link_logs_in_once_and_there_is_no_password():
+    link, first, second = new_link(), Client(), Client()
+    first.get(link)
+    second.get(link)
+
+    assert (is_logged_in(first), is_logged_in(second)) == (True, False)
+    assert not User.objects.get().has_usable_password()
+    assert "palace console" in second.get("/admin/", follow=True).text
+
+
+def test_a_link_expires(client):
+    link = new_link()
+    LoginLink.objects.update(expires_at=timezone.now())
+    client.get(link)
+    assert not is_logged_in(client)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.__name__)
+def test_every_page_opens_and_shows_stored_text_as_text(console, client_as, tmp_path, model):
+    client_as("agent", MARKUP)
+    files = {"<script>alert(1).md": f"# {MARKUP}", "palace.yaml": f"rooms: ['{MARKUP}']"}
+    mine(write(tmp_path, files), wing=MARKUP)
+    mine(write(tmp_path, {"<script>alert(1).md": f"# {MARKUP} again"}))
+    row = model.objects.order_by("pk").last()
+
+    pages = [url(model, "changelist"), url(model, "change", row.pk), url(model, "history", row.pk)]
+    if hasattr(model, "history"):
+        pages.append(url(model, "simple_history", row.pk, row.history.last().pk))
+        assert console.post(pages[-1]).status_code == 405
+    for page in pages:
+        reply = console.get(page)
+        assert reply.status_code == 200, page
+        assert "<script>alert" not in reply.text, page
+        assert Client().get(page).status_code == 302
+    assert console.get(url(model, "delete", row.pk)).status_code == 403
+
+
+def test_a_drawers_history_shows_who_changed_it_and_why(console, tmp_path):
+    mine(write(tmp_path, {"a.md": "Old words."}))
+    mine(write(tmp_path, {"a.md": "New words."}))
+    page = console.get(url(Drawer, "history", Drawer.objects.get(text="Old words.").pk))
+    assert "Its file changed" in page.text
+
+
+def test_a_list_takes_the_same_queries_for_more_drawers(console, django_assert_max_num_queries):
+    for number in range(30):
+        add(f"note {number}", wing=f"wing {number}")
+    for model in MODELS:
+        with django_assert_max_num_queries(8):
+            console.get(url(model, "changelist"))
+
+
+def test_renaming_a_wing_keeps_its_old_name_and_is_signed(console):
+    wing = add("Prune.", wing="shop").wing
+    form = {"name": "store", "kind": "project", "sharing": "normal"}
+    for inline in ("folders", "aliases"):
+        form |= {f"{inline}-TOTAL_FORMS": 0, f"{inline}-INITIAL_FORMS": 0}
+    assert console.post(url(Wing, "change", wing.pk), form).status_code == 302
+
+    assert found("prune", wing="shop") == found("prune", wing="store") == ["Prune."]
+    assert wing.history.latest().history_actor == "console:owner"
+
+
+def test_merging_asks_first(console):
+    old, new = add("Prune.", wing="old").wing, add("Graft.", wing="new").wing
+    action = {"action": "merge", "_selected_action": old.pk}
+
+    assert "cannot be undone" in console.post(url(Wing, "changelist"), action).text
+    assert new.drawers.count() == 1
+    console.post(url(Wing, "changelist"), action | {"into": new.pk})
+    assert new.drawers.count() == 2
+
+
+def test_jobs_are_retried_and_tokens_revoked_from_their_lists(console, owner):
+    job = Job.objects.create(kind="embed", state="failed")
+    console.post(url(Job, "changelist"), {"action": "retry", "_selected_action": job.pk})
+    revoke = {"action": "revoke", "_selected_action": Token.objects.get().pk}
+    console.post(url(Token, "changelist"), revoke)
+
+    assert Job.objects.get().state == "pending"
+    assert owner.get("/api/v1/status").status_code == 401

@@ -1,0 +1,144 @@
+"""Driving the installed `palace` command and its server from outside."""
+
+import http.client
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.settings import SCRATCH
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+class Palace:
+    def __init__(self, command=None, home="home", **as_user):
+        self.command = str(command or Path(sys.executable).with_name("palace"))
+        self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
+        self.folder.chmod(0o755)
+        self.home = self.folder / home
+        self.env = {**os.environ, "PALACE_HOME": str(self.home)}
+        self.options = {"cwd": self.folder, "encoding": "utf-8", **as_user}
+        self.started = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.attempt("stop")
+        for process in self.started:
+            process.kill()
+            process.communicate()
+        shutil.rmtree(self.folder)
+
+    def attempt(self, *arguments, stdin="", **env):
+        command = [self.command, *map(str, arguments)]
+        done = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            env=self.env | env,
+            timeout=600,
+            **self.options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def run(self, *arguments, **options):
+        done = self.attempt(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def refusal(self, *arguments, **options):
+        done = self.attempt(*arguments, **options)
+        assert done.returncode != 0, done.stdout
+        return done.stderr
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options))
+
+    def drawers(self):
+        records = map(json.loads, self.run("export").splitlines())
+        return [record for record in records if record["type"] == "drawer"]
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **self.options, **options}
+        self.started.append(
+            subprocess.Popen([self.command, *map(str, arguments)], env=self.env, **options)
+        )
+        return self.started[-1]
+
+    def serve(self, port=0):
+        with (self.folder / "serve.log").open("a") as log:
+            self.server = self.start("serve", "--port", port, stdout=log, stderr=log)
+        wait_for(self.is_healthy, 300)
+        self.token = self.run("token", "create", time.time_ns(), "--role", "owner").strip()
+        return self
+
+    def is_healthy(self):
+        assert self.server.poll() is None, (self.folder / "serve.log").read_text()
+        with suppress(OSError):
+            record = json.loads((self.home / "run" / "server.json").read_text())
+            self.address = record["url"].removeprefix("http://")
+            return record["pid"] == self.server.pid and self.fetch("GET", "/healthz").status == 200
+        return False
+
+    def fetch(self, method, path, body=None, **headers):
+        link = http.client.HTTPConnection(self.address, timeout=60)
+        try:
+            link.request(method, path, body, headers)
+            reply = link.getresponse()
+            reply.text = reply.read().decode(errors="replace")
+        finally:
+            link.close()
+        return reply
+
+    def api(self, method, path, body=None, **headers):
+        headers |= {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        reply = self.fetch(method, f"/api/v1{path}", body and json.dumps(body), **headers)
+        assert reply.status < 300, reply.text
+        return json.loads(reply.text)
+
+    def settle(self):
+        wait_for(lambda: not self.api("GET", "/status")["unembedded"])
+
+    def processes(self, containing=""):
+        """Those of this home, told by their working folder and not by Palace's own records."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                ours = Path(process.cwd()).is_relative_to(self.folder)
+                if ours and containing in " ".join(process.cmdline()):
+                    found.append(process)
+        return sorted(found, key=lambda process: (process.create_time(), process.pid))
+
+
+def assert_console_is_whole(palace):
+    """Log in by link, and fetch every script and style of the console and the API reference."""
+    link = palace.run("console", "--print-link").strip()
+    cookies = palace.fetch("GET", link.removeprefix(f"http://{palace.address}")).headers
+    session = "; ".join(cookie.partition(";")[0] for cookie in cookies.get_all("Set-Cookie"))
+    assert "palace console" in palace.fetch("GET", "/admin/login/").text
+
+    for path in ("/admin/memories/drawer/", "/api/v1/docs"):
+        page = palace.fetch("GET", path, Cookie=session)
+        assets = re.findall(r'<(?:script|link)\b[^>]*\b(?:src|href)="([^"]+)"', page.text)
+        assert page.status == 200
+        assert len(assets) > 3
+        for asset in assets:
+            assert re.match("/[a-z]", asset), asset
+            assert palace.fetch("GET", asset, Cookie=session).status == 200, asset

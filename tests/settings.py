@@ -1,0 +1,24 @@
+"""Palace's settings on a throw-away home, so that no test can touch the developer's own."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+for name in list(os.environ):
+    if name.startswith("PALACE_") and name not in ("PALACE_CACHE", "PALACE_MODEL_MIRROR"):
+        del os.environ[name]
+
+# Not pytest's tmp_path: under root, the database's user must be able to reach it.
+SCRATCH = Path(tempfile.mkdtemp(prefix="palace-tests-", dir="/tmp")).resolve()
+SCRATCH.chmod(0o755)
+atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+os.environ.update(
+    PALACE_HOME=str(SCRATCH / "home"),
+    PALACE_TIME_ZONE="UTC",
+    GIT_CONFIG_GLOBAL=os.devnull,
+    XDG_CONFIG_HOME=str(SCRATCH / "config"),
+)
+
+from palace.settings import *  # noqa: E402, F403

@@ -1,0 +1,85 @@
+"""Palace as users install it: outside the checkout, and without the lock file."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+
+from tests.helpers import git, write
+from tests.running import Palace, assert_console_is_whole
+from tests.settings import SCRATCH
+
+pytestmark = [pytest.mark.packaging, pytest.mark.usefixtures("real_model")]
+
+CHECKOUT = Path(__file__).parents[1]
+UV = os.environ.get("UV", "uv")
+SYSTEM_PYTHON = "/usr/bin/python3"
+
+
+def install(name, requirement, python=sys.executable):
+    folder = SCRATCH / name
+    subprocess.run([UV, "venv", "--quiet", "--python", python, folder], check=True, cwd=SCRATCH)
+    command = [UV, "pip", "install", "--quiet", "--python", folder, requirement]
+    subprocess.run(command, check=True, cwd=SCRATCH)
+    return folder / "bin" / "palace"
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    subprocess.run([UV, "build", "--quiet", "--out-dir", SCRATCH / "dist", CHECKOUT], check=True)
+    return next((SCRATCH / "dist").glob("*.whl"))
+
+
+def assert_it_does_the_main_job(palace):
+    write(
+        palace.folder,
+        {"shop/a.md": "Money back within thirty days.", "shop/b.md": "We ship by sea."},
+    )
+    palace.run("mine", "shop")
+    assert palace.json("search", "refund")["results"][0]["text"].startswith("Money back")
+    assert_console_is_whole(palace.serve())
+    palace.run("stop")
+    assert palace.processes() == []
+
+
+def test_from_a_wheel(wheel):
+    with Palace(install("from-wheel", wheel)) as palace:
+        assert_it_does_the_main_job(palace)
+
+
+def test_from_a_git_url():
+    clone = SCRATCH / "clone"
+    names = git(CHECKOUT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines()
+    files = {name: (CHECKOUT / name).read_bytes() for name in names if (CHECKOUT / name).exists()}
+    git(write(clone, files), "init")
+    git(clone, "add", ".")
+    git(clone, "commit", "-m", "snapshot")
+    with Palace(install("from-git", f"git+{clone.as_uri()}")) as palace:
+        assert_it_does_the_main_job(palace)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs as an ordinary user")
+def test_as_an_ordinary_user(wheel):
+    supported = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))"
+    if not shutil.which(SYSTEM_PYTHON) or subprocess.call([SYSTEM_PYTHON, "-c", supported]):
+        pytest.skip("no supported Python that other users can run")
+    user = pwd.getpwnam("nobody")
+    command = install("for-nobody", wheel, SYSTEM_PYTHON)
+
+    with Palace(command, user=user.pw_uid, group=user.pw_gid, extra_groups=[]) as palace:
+        os.chown(palace.folder, user.pw_uid, user.pw_gid)
+        shutil.copytree(settings.PALACE_CACHE, palace.folder / "cache")
+        palace.env |= {"HOME": str(palace.folder), "PALACE_CACHE": str(palace.folder / "cache")}
+        del palace.env["PALACE_HOME"]
+        palace.home = palace.folder / ".palace"
+        write(palace.folder, {"shop/locked.md": "Not for them."})
+        (palace.folder / "shop/locked.md").chmod(0o600)
+
+        assert "locked.md: Permission denied" in palace.attempt("mine", "shop").stdout
+        assert_it_does_the_main_job(palace)
+        assert palace.home.stat().st_mode & 0o777 == 0o700
