@@ -1,0 +1,1 @@
+"""Commands that measure Palace. docs/benchmarks.md has their methods and results."""
