@@ -43,7 +43,9 @@ def read(path: Path) -> list[Sample]:
 
 
 def _sessions(conversation: dict[str, Any]) -> Iterator[tuple[str, list[Turn]]]:
-    numbers = sorted(int(m[1]) for key in conversation if (m := re.fullmatch(r"session_(\d+)", key)))
+    numbers = sorted(
+        int(m[1]) for key in conversation if (m := re.fullmatch(r"session_(\d+)", key))
+    )
     for key in (f"session_{number}" for number in numbers):
         written = conversation[f"{key}_date_time"]
         time = datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC).isoformat()
@@ -58,6 +60,8 @@ def _turn(raw: dict[str, Any], time: str, user: str | None) -> Turn:
         "id": raw["dia_id"],
         "speaker": raw["speaker"],
         "origin": raw.get("origin") or ("user" if raw["speaker"] == user else "other_person"),
-        "text": f"{raw['text'].strip()} [photo: {caption}]".strip() if caption else raw["text"].strip(),
+        "text": f"{raw['text'].strip()} [photo: {caption}]".strip()
+        if caption
+        else raw["text"].strip(),
         "time": time,
     }

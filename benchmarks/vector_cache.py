@@ -14,7 +14,11 @@ BLOCK = 2000
 
 class CachedEmbedder:
     def __init__(self, model: Embedder, texts: Sequence[str]) -> None:
-        self.name, self.dimensions, self.fingerprint = model.name, model.dimensions, model.fingerprint
+        self.name, self.dimensions, self.fingerprint = (
+            model.name,
+            model.dimensions,
+            model.fingerprint,
+        )
         self.embed_query = model.embed_query
         self._vectors: dict[str, Vectors] = {}
         folder = Path(settings.PALACE_CACHE, "benchmark-vectors")
@@ -28,7 +32,9 @@ class CachedEmbedder:
                 np.savez(draft, rows=np.vstack(made), ends=np.cumsum([len(each) for each in made]))
                 draft.rename(file)
             with np.load(file) as saved:
-                self._vectors.update(zip(block, np.split(saved["rows"], saved["ends"][:-1]), strict=True))
+                self._vectors.update(
+                    zip(block, np.split(saved["rows"], saved["ends"][:-1]), strict=True)
+                )
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vectors]:
         return [self._vectors[text] for text in texts]

@@ -2,7 +2,7 @@
 
 from django.apps import apps
 from django.db import models, transaction
-from django.db.models import Max
+from django.db.models import Max, Value
 
 from memories.callers import Caller
 from memories.errors import InvalidInput
@@ -21,9 +21,9 @@ def merge_wings(*, caller: Caller, wing: str, into: str) -> Wing:
     reason = f"Merged {absorbed.name} into {target.name}"
 
     _retire_copies(absorbed, target, reason)
-    rooms = {room.name: room for room in target.rooms.all()}
-    for room in absorbed.rooms.filter(name__in=rooms):
-        _replace(room, rooms[room.name])
+    for room in absorbed.rooms.all():
+        if namesake := target.rooms.filter(name__iexact=room.name).first():
+            _join_rooms(room, namesake)
     for source in absorbed.sources.filter(key__in=target.sources.values("key")):
         _join_sources(source, target.sources.get(key=source.key))
     WingAlias.objects.create(wing=target, name=absorbed.name)
@@ -54,6 +54,15 @@ def _retire_copies(absorbed: Wing, target: Wing, reason: str) -> None:
     Drawer.objects.filter(pk__in=[pk for pk, _ in copies]).update(turn_key="", mined_hash="")
     active = [pk for pk, status in copies if status == Status.ACTIVE]
     revise(active, reason=f"{reason}, which has a copy", status=Status.SUPERSEDED)
+
+
+def _join_rooms(room: Room, namesake: Room) -> None:
+    respelt = models.Func(
+        "also_in", Value(room.name), Value(namesake.name), function="array_replace"
+    )
+    if room.name != namesake.name:
+        room.wing.drawers.filter(also_in__contains=[room.name]).update(also_in=respelt)
+    _replace(room, namesake)
 
 
 def _join_sources(source: Source, twin: Source) -> None:

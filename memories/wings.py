@@ -32,8 +32,8 @@ def wing_for_writing(caller: Caller, name: str) -> Wing:
 
 
 def room_named(wing: Wing, name: str, description: str = "", keywords: Sequence[str] = ()) -> Room:
-    defaults = {"description": description, "keywords": list(keywords)}
-    return Room.objects.get_or_create(wing=wing, name=name, defaults=defaults)[0]
+    defaults = {"name": name, "description": description, "keywords": list(keywords)}
+    return Room.objects.get_or_create(wing=wing, name__iexact=name, defaults=defaults)[0]
 
 
 def with_drawer_counts(wings: QuerySet[Wing]) -> QuerySet[Wing]:

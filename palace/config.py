@@ -32,6 +32,11 @@ class Config:
     def words(self, name: str) -> list[str]:
         return self.get(name).replace(",", " ").split()
 
+    def model(self, name: str, default: str) -> str:
+        """A model's name on the hub, or its folder as an absolute path."""
+        model = self.get(name, default)
+        return os.path.abspath(os.path.expanduser(model)) if model.startswith((".", "~")) else model
+
     @property
     def debug(self) -> bool:
         return self.get("PALACE_DEBUG").lower() in {"1", "true", "yes"}

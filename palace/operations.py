@@ -10,15 +10,15 @@ from memories import jobs, merging, reading, wings
 from memories.callers import Role
 from memories.ingest.conversations import record_conversation
 from memories.ingest.notes import add_drawer
-from memories.recall.search import search
 from memories.serializers import conversations as conversation_io
 from memories.serializers import drawers as drawer_io
-from memories.serializers import search as search_io
 from memories.serializers import status as status_io
 from memories.serializers import wings as wing_io
 from memories.serializers.fields import Input
 from palace import serializers as token_io
 from palace import tokens
+from palace.context import identity, reading_on, searching, story
+from palace.context import serializers as context_io
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +42,63 @@ OPERATIONS = {
         route="GET /status",
     ),
     "search": Operation(
-        function=search,
-        takes=search_io.SearchInput,
-        gives=search_io.ResultsSerializer,
+        function=searching.search,
+        takes=context_io.BudgetedSearchInput,
+        gives=context_io.ResultsSerializer,
         least_role=Role.AGENT,
         route="POST /search",
         tool="search",
+    ),
+    "recall": Operation(
+        function=searching.recall,
+        takes=context_io.BudgetedSearchInput,
+        gives=context_io.ResultsSerializer,
+        least_role=Role.AGENT,
+        route="POST /recall",
+    ),
+    "wake_up": Operation(
+        function=story.wake_up,
+        takes=context_io.WakeUpInput,
+        gives=context_io.PageSerializer,
+        least_role=Role.AGENT,
+        route="GET /wake-up",
+        tool="wake_up",
+    ),
+    "get_identity": Operation(
+        function=identity.get_identity,
+        gives=context_io.TextSerializer,
+        least_role=Role.AGENT,
+        route="GET /identity",
+    ),
+    "set_identity": Operation(
+        function=identity.set_identity,
+        takes=context_io.IdentityInput,
+        gives=context_io.TextSerializer,
+        least_role=Role.OWNER,
+        route="PUT /identity",
+        writes=True,
+    ),
+    "story": Operation(
+        function=story.story,
+        takes=context_io.WakeUpInput,
+        gives=context_io.PageSerializer,
+        least_role=Role.AGENT,
+        route="GET /story",
+    ),
+    "overview": Operation(
+        function=story.overview,
+        takes=context_io.OverviewInput,
+        gives=context_io.PageSerializer,
+        least_role=Role.AGENT,
+        route="GET /overview",
+    ),
+    "read_on": Operation(
+        function=reading_on.read_on,
+        takes=context_io.ReadOnInput,
+        gives=context_io.ReadOnSerializer,
+        least_role=Role.AGENT,
+        route="GET /drawers/<str:id>/context",
+        tool="read",
     ),
     "record_conversation": Operation(
         function=record_conversation,

@@ -1,6 +1,5 @@
 """Django's settings. Those that a user may change are PALACE_* names; see docs/operations.md."""
 
-import os
 import warnings
 from pathlib import Path
 
@@ -27,13 +26,15 @@ PALACE_CACHE = Path(_config.get("PALACE_CACHE", user_cache_dir("palace"))).expan
 PALACE_EMBEDDED_DATABASE = not _config.get("PALACE_DATABASE_URL")
 PALACE_MODEL_SOCKET = _home.model_socket
 PALACE_MODEL_MIRROR = _config.get("PALACE_MODEL_MIRROR").rstrip("/")
-PALACE_EMBEDDING_MODEL = _config.get(
+PALACE_EMBEDDING_MODEL = _config.model(
     "PALACE_EMBEDDING_MODEL",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 )
-if PALACE_EMBEDDING_MODEL.startswith((".", "~")):
-    PALACE_EMBEDDING_MODEL = os.path.abspath(os.path.expanduser(PALACE_EMBEDDING_MODEL))
+PALACE_RERANK_MODEL = _config.model(
+    "PALACE_RERANK_MODEL",
+    "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a",
+)
 PALACE_JOB_HANDLERS = {"embed": "memories.tasks.embed"}
 
 DEBUG = False
@@ -83,6 +84,14 @@ ROOT_URLCONF = "palace.urls"
 
 DATABASES = {"default": database_settings(_home, _config)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# Holds counts for ranking, and never results.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 20_000},
+    }
+}
+warnings.filterwarnings("ignore", "Cache key")  # the warnings are about memcached
 
 TIME_ZONE = owners_time_zone(_config)
 LANGUAGE_CODE = "en"
@@ -143,6 +152,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
+        "Status": "memories.models.drawers.Status",
         "DrawerKind": "memories.models.drawers.Kind",
         "WingKind": "memories.models.wings.Wing.Kind",
     },
@@ -179,10 +189,17 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(message)s", "datefmt": "%H:%M:%S"}},
+    "filters": {
+        "not_health": {  # its 503 while starting is an answer, and no fault
+            "()": "django.utils.log.CallbackFilter",
+            "callback": lambda record: not record.getMessage().endswith("/healthz"),
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "ERROR"},
+        "django.request": {"filters": ["not_health"]},
         "psycopg": {"level": "ERROR"},
         "memories": {"level": "DEBUG" if _config.debug else "INFO"},
         "palace": {"level": "DEBUG" if _config.debug else "INFO"},

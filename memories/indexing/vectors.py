@@ -1,7 +1,9 @@
 """The vector index: drawers are queued as they are stored, and embedded afterwards."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from math import ceil
 from typing import Any
 
 from django.db import transaction
@@ -51,10 +53,25 @@ def embed_next(embedder: Embedder, wing_ids: WingIds = None) -> int:
         space = space_for(embedder)
         drawers = _next_batch(space, wing_ids)
         if drawers:
+            started = time.monotonic()
             _store(space, drawers, _vectors_for(drawers, space, embedder))
+            _note_speed(space, len(drawers) / (time.monotonic() - started))
         if not space.pending.exists():
             promote(space)
         return len(drawers)
+
+
+def seconds_left(drawers: int) -> int | None:
+    """How long embedding this many will take, at the speed it had lately."""
+    if not drawers:
+        return 0
+    space = VectorSpace.objects.order_by("pk").last()
+    return ceil(drawers / space.drawers_per_second) if space and space.drawers_per_second else None
+
+
+def _note_speed(space: VectorSpace, speed: float) -> None:
+    smoothed = 0.8 * (space.drawers_per_second or speed) + 0.2 * speed
+    VectorSpace.objects.filter(pk=space.pk).update(drawers_per_second=smoothed)
 
 
 def _pending(wing_ids: WingIds) -> QuerySet[PendingEmbedding]:

@@ -364,6 +364,12 @@ class Migration(migrations.Migration):
                         help_text="Searches use this space, while any other is still being filled.",
                     ),
                 ),
+                (
+                    "drawers_per_second",
+                    models.FloatField(
+                        blank=True, help_text="How fast it was filled lately.", null=True
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
@@ -1135,7 +1141,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="room",
-            constraint=models.UniqueConstraint(fields=("wing", "name"), name="room_is_unique"),
+            constraint=models.UniqueConstraint(
+                models.F("wing"),
+                django.db.models.functions.text.Upper("name"),
+                name="room_is_unique",
+            ),
         ),
         migrations.AddIndex(
             model_name="posting",
@@ -1154,6 +1164,20 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="drawer",
             index=models.Index(fields=["source", "position"], name="drawer_by_place"),
+        ),
+        migrations.AddIndex(
+            model_name="drawer",
+            index=models.Index(fields=["occurred_at"], name="drawer_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="drawer",
+            index=models.Index(
+                condition=models.Q(
+                    ("kind", "note"), ("pinned", True), ("importance__gt", 0.5), _connector="OR"
+                ),
+                fields=["wing"],
+                name="drawer_that_stands_out",
+            ),
         ),
         migrations.AddConstraint(
             model_name="drawer",

@@ -1,3 +1,6 @@
+from functools import reduce
+from operator import or_
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
@@ -7,9 +10,9 @@ from django.utils.translation import gettext_lazy as _
 
 from memories.callers import Caller
 from memories.models.base import PublicModel, one_of, revisions
-from memories.models.sources import REAL_WORLD, Source
+from memories.models.sources import Source
 from memories.models.wings import Room, Wing
-from memories.scope import Scope
+from memories.scope import REAL_WORLD, Scope
 
 
 class Kind(models.TextChoices):
@@ -36,6 +39,10 @@ class Status(models.TextChoices):
     ARCHIVED = "archived", _("Archived")
 
 
+# Somebody chose to keep these, so wake-up considers them however old they are.
+STANDS_OUT = Q(kind=Kind.NOTE) | Q(pinned=True) | Q(importance__gt=0.5)
+
+
 class DrawerQuerySet(models.QuerySet["Drawer"]):
     def visible_to(self, caller: Caller) -> "DrawerQuerySet":
         return self if caller.wing_ids is None else self.filter(wing__in=caller.wing_ids)
@@ -48,13 +55,22 @@ class DrawerQuerySet(models.QuerySet["Drawer"]):
             Q(valid_from=None) | Q(valid_from__lte=scope.at),
             Q(valid_to=None) | Q(valid_to__gt=scope.at),
         ]
-        if scope.room:
-            conditions.append(Q(room__name=scope.room) | Q(also_in__contains=[scope.room]))
-        if scope.since:
-            conditions.append(Q(occurred_at__gte=scope.since))
-        if scope.before:
-            conditions.append(Q(occurred_at__lt=scope.before))
-        return self.filter(*conditions)
+        if scope.rooms is not None:
+            names = list(set(scope.rooms.values()))
+            conditions.append(Q(room__in=list(scope.rooms)) | Q(also_in__overlap=names))
+        if scope.during:
+            periods = (
+                Q(occurred_at__gte=start, occurred_at__lt=end) for start, end in scope.during
+            )
+            conditions.append(reduce(or_, periods))
+        filters = {
+            "kind__in": scope.kind,
+            "origin__in": scope.origin,
+            "speaker__iexact": scope.speaker,
+            "occurred_at__gte": scope.since,
+            "occurred_at__lt": scope.before,
+        }
+        return self.filter(*conditions, **{name: value for name, value in filters.items() if value})
 
     def with_places(self) -> "DrawerQuerySet":
         return self.select_related("wing", "room", "source")
@@ -130,6 +146,8 @@ class Drawer(PublicModel):
         indexes = [
             models.Index(fields=["wing", "occurred_at"], name="drawer_by_wing_and_time"),
             models.Index(fields=["source", "position"], name="drawer_by_place"),
+            models.Index(fields=["occurred_at"], name="drawer_by_time"),
+            models.Index(fields=["wing"], condition=STANDS_OUT, name="drawer_that_stands_out"),
         ]
         constraints = [
             one_of("drawer", "origin", Origin),

@@ -41,6 +41,9 @@ class VectorSpace(models.Model):
     serving = models.BooleanField(
         default=False, help_text="Searches use this space, while any other is still being filled."
     )
+    drawers_per_second = models.FloatField(
+        null=True, blank=True, help_text="How fast it was filled lately."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -4,8 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memories.models.base import PublicModel, revisions
 from memories.models.wings import Wing
-
-REAL_WORLD = "real"
+from memories.scope import REAL_WORLD
 
 
 class Source(PublicModel):

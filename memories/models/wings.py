@@ -107,7 +107,7 @@ class Room(models.Model):
     class Meta:
         verbose_name = _("room")
         verbose_name_plural = _("rooms")
-        constraints = [models.UniqueConstraint(fields=["wing", "name"], name="room_is_unique")]
+        constraints = [models.UniqueConstraint("wing", Upper("name"), name="room_is_unique")]
 
     def __str__(self) -> str:
         return self.name

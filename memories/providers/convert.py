@@ -1,4 +1,4 @@
-"""Fetch a sentence-transformers BERT and convert it to int8.
+"""Fetch a BERT embedder or cross-encoder, and convert it to int8.
 
 Runs as a child process, so that the memory this takes is returned when it ends:
 `python -m memories.providers.convert MODEL WORKSPACE [MIRROR]`. It leaves the converted model
@@ -33,18 +33,17 @@ ROWS_AT_ONCE = 20_000
 
 def download(model: str, folder: Path, mirror: str | None) -> Path:
     repository, _, revision = model.partition("@")
-    for name in (CONFIG, SENTENCE_CONFIG, POOLING_CONFIG, files.TOKENIZER, WEIGHTS):
-        if name == WEIGHTS:
-            print(f"Downloading {repository}. This happens once.", file=sys.stderr)
-        hf_hub_download(
-            repository,
-            name,
-            revision=revision or None,
-            local_dir=folder,
-            endpoint=mirror,
-            token=False,
-        )
+    options: dict[str, Any] = {"revision": revision or None, "endpoint": mirror, "token": False}
+    config = Path(hf_hub_download(repository, CONFIG, local_dir=folder, **options))
+    print(f"Downloading {repository}. This happens once.", file=sys.stderr)
+    pooling = [] if is_classifier(optional_json(config)) else [SENTENCE_CONFIG, POOLING_CONFIG]
+    for name in (*pooling, files.TOKENIZER, WEIGHTS):
+        hf_hub_download(repository, name, local_dir=folder, **options)
     return folder
+
+
+def is_classifier(config: dict[str, Any]) -> bool:
+    return "BertForSequenceClassification" in config.get("architectures", [])
 
 
 def convert(original: Path, target: Path, name: str) -> None:
@@ -63,6 +62,16 @@ def convert(original: Path, target: Path, name: str) -> None:
 
         save_word_table(weights.get_slice(f"{prefix}embeddings.word_embeddings.weight"), target)
         encoder = build_encoder(weight, config)
+        if is_classifier(config):
+            segments = weight("embeddings.token_type_embeddings.weight")
+            np.savez(
+                target / files.HEAD,
+                segments=segments - segments[0],  # the graph adds the first by itself
+                pooler=weight("pooler.dense.weight"),
+                pooler_bias=weight("pooler.dense.bias"),
+                classifier=weights.get_tensor("classifier.weight")[0],
+                classifier_bias=weights.get_tensor("classifier.bias")[0],
+            )
     quantize_dynamic(
         encoder,
         target / files.ENCODER,

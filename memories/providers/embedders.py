@@ -84,11 +84,5 @@ def _load(folder: Path) -> Embedder:
         from memories.providers.local import LocalEmbedder
 
         with _loading:
-            try:
-                _loaded[folder] = _loaded.get(folder) or LocalEmbedder(folder)
-            except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions
-                raise ModelMissing(
-                    f"The embedding model in {folder} is damaged ({error}). "
-                    "Delete that folder and run `palace embed`."
-                ) from error
+            _loaded[folder] = _loaded.get(folder) or model_cache.load(LocalEmbedder, folder)
     return _loaded[folder]

@@ -4,7 +4,9 @@ import hashlib
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from django.conf import settings
 from filelock import FileLock
@@ -12,10 +14,11 @@ from filelock import FileLock
 from memories.errors import ModelMissing
 from memories.providers import model_files
 
-REMEDY = (
-    "Connect to the internet once, or set PALACE_MODEL_MIRROR to a Hugging Face mirror, "
-    "or set PALACE_EMBEDDING_MODEL to a folder that holds the model."
-)
+Model = TypeVar("Model")
+
+
+class _Failed(Exception):
+    pass
 
 
 def converted(fingerprint: str) -> Path | None:
@@ -23,7 +26,7 @@ def converted(fingerprint: str) -> Path | None:
     return folder if (folder / model_files.CARD).exists() else None
 
 
-def obtain(model: str) -> Path:
+def obtain(model: str, *, setting: str = "PALACE_EMBEDDING_MODEL") -> Path:
     """The folder of the converted model. Only the first call for a model uses the network."""
     try:
         pointer = Path(settings.PALACE_CACHE, "names", _cache_key(model))
@@ -33,7 +36,24 @@ def obtain(model: str) -> Path:
         with FileLock(pointer.with_suffix(".lock")):
             return _follow(pointer) or _convert(model, pointer)
     except OSError as error:
-        raise _missing(model, f"{error.strerror}: {error.filename}") from error
+        cause = f"{error.strerror}: {error.filename}"
+    except _Failed as error:
+        cause = str(error).rstrip(".")
+    name = model if model_files.is_folder(model) else model.partition("@")[0]
+    raise ModelMissing(
+        f"The model {name} is missing ({cause}). Connect to the internet once, or set "
+        f"PALACE_MODEL_MIRROR to a Hugging Face mirror, or {setting} to a folder that holds it."
+    )
+
+
+def load(runner: Callable[[Path], Model], folder: Path) -> Model:
+    try:
+        return runner(folder)
+    except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions
+        raise ModelMissing(
+            f"The model in {folder} is damaged or of the wrong kind ({error}). "
+            "Delete that folder, and it is fetched again."
+        ) from error
 
 
 def _cache_key(model: str) -> str:
@@ -57,7 +77,7 @@ def _convert(model: str, pointer: Path) -> Path:
         command.append(settings.PALACE_MODEL_MIRROR)
     child = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
     if child.returncode:
-        raise _missing(model, child.stdout.strip() or f"conversion exited {child.returncode}")
+        raise _Failed(child.stdout.strip() or f"conversion exited {child.returncode}")
 
     fingerprint = model_files.read_card(workspace / "converted").fingerprint
     folder = Path(settings.PALACE_CACHE, "models", fingerprint)
@@ -68,8 +88,3 @@ def _convert(model: str, pointer: Path) -> Path:
     pointer.write_text(fingerprint)
     shutil.rmtree(workspace)
     return folder
-
-
-def _missing(model: str, cause: str) -> ModelMissing:
-    name = model if model_files.is_folder(model) else model.partition("@")[0]
-    return ModelMissing(f"The embedding model {name} is missing ({cause.rstrip('.')}). {REMEDY}")

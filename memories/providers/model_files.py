@@ -9,6 +9,7 @@ FORMAT = "bert-int8-1"
 
 CARD = "card.json"
 ENCODER = "encoder.onnx"
+HEAD = "head.npz"  # only in a cross-encoder
 TOKENIZER = "tokenizer.json"
 WORDS = "words.npy"
 WORD_SCALES = "word-scales.npy"

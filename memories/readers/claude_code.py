@@ -22,7 +22,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HARNESS_TAGS = (
     "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|task-notification"
     "|local-command-caveat|local-command-stdout|local-command-stderr|command-name|command-message"
-    "|user-prompt-submit-hook|bash-stdout|bash-stderr"
+    "|user-prompt-submit-hook|bash-stdout|bash-stderr|palace-memory"
 )
 # From the last opening tag before the closing one, as a person may just mention such a tag.
 _HARNESS = re.compile(rf"<({_HARNESS_TAGS})>(?:(?!<\1>).)*?</\1>", re.DOTALL)

@@ -14,7 +14,7 @@ FORMAT = "transcript"
 # Unasked, a file counts as a transcript only if someone speaks within this many non-blank lines.
 OPENING_LINES = 8
 
-_ROLES = {
+ROLES = {
     **dict.fromkeys(["user", "human", "me", "you", "用户", "我", "人类", "ユーザー"], Origin.USER),
     **dict.fromkeys(
         "assistant ai bot claude chatgpt gpt gemini codex copilot deepseek kimi"
@@ -97,11 +97,11 @@ def _outside_code(lines: list[str]) -> list[int]:
 
 def _labelled(lines: list[str], prose: list[int]) -> list[_Start]:
     labels = {number: match for number in prose if (match := _LABEL.match(lines[number]))}
-    headed = {_ROLES.get(match["name"].casefold()) for match in labels.values() if match["heading"]}
+    headed = {ROLES.get(match["name"].casefold()) for match in labels.values() if match["heading"]}
     if len(headed - {None}) < 2:  # then `# Claude` is a title
         labels = {n: m for n, m in labels.items() if not m["heading"] or m.end() < len(lines[n])}
     names = {match["name"] for match in labels.values()}
-    roles = _ROLES if any(name.casefold() in _ROLES for name in names) else _INTERVIEW
+    roles = ROLES if any(name.casefold() in ROLES for name in names) else _INTERVIEW
     both_sides = len({roles[name.casefold()] for name in names if name.casefold() in roles}) == 2
     if roles is _INTERVIEW and not both_sides:
         roles = {}
@@ -132,7 +132,7 @@ def _people(
 
 
 def _is_plain_dialogue(lines: list[str], starts: list[_Start]) -> bool:
-    sides = {start.origin for start in starts if start.speaker.casefold() in _ROLES}
+    sides = {start.origin for start in starts if start.speaker.casefold() in ROLES}
     if len(sides) < 2:
         return False
     preamble = [line for line in lines[: starts[0].line] if line.strip()]

@@ -4,10 +4,10 @@ from rest_framework import serializers
 
 from memories import limits
 from memories.models import Origin
-from memories.serializers.fields import Cleaned, Input, Moment, Name, without_nulls
+from memories.serializers.fields import Cleaned, Input, Label, Moment, Name
 
 
-class TurnInput(serializers.Serializer[Any]):
+class TurnInput(Input):
     id = serializers.CharField(
         max_length=limits.KEY_CHARACTERS, help_text="Unique within the conversation."
     )
@@ -15,9 +15,6 @@ class TurnInput(serializers.Serializer[Any]):
     speaker = Cleaned(required=False, allow_blank=True, max_length=limits.NAME_CHARACTERS)
     text = Cleaned(allow_blank=True, help_text="NUL bytes are dropped. A blank turn is skipped.")
     time = Moment(required=False, help_text="Now, unless given.")
-
-    def to_internal_value(self, data: Any) -> Any:
-        return super().to_internal_value(without_nulls(data) if isinstance(data, dict) else data)
 
 
 class ConversationInput(Input):
@@ -30,8 +27,8 @@ class ConversationInput(Input):
         required=False, allow_blank=True, max_length=limits.KEY_CHARACTERS
     )
     room = Name(required=False)
-    persona = Name(required=False, allow_blank=True)
-    world = Name(required=False)
+    persona = Label(required=False, allow_blank=True)
+    world = Label(required=False)
 
 
 class RecordedSerializer(serializers.Serializer[Any]):

@@ -3,14 +3,23 @@ from typing import Any
 from rest_framework import serializers
 
 from memories import limits
-from memories.models import Drawer, Origin
-from memories.serializers.fields import Input, Moment, Name, Share, Verbatim
+from memories.models import Drawer, Kind, Origin, Status
+from memories.serializers.fields import AnyOf, Input, Label, Moment, Name, Number, Verbatim
 
 
-class DrawerSerializer(serializers.ModelSerializer[Drawer]):
+class DrawerSerializer(serializers.Serializer[Drawer]):
+    # Spelt out, as a ModelSerializer would inspect the model again on every search.
     id = serializers.CharField(source="uid")
+    revision = serializers.IntegerField()
+    text = serializers.CharField()
     wing = serializers.CharField(source="wing.name")
     room = serializers.CharField(source="room.name")
+    also_in = serializers.ListField(child=serializers.CharField(), help_text="Further rooms.")
+    kind = serializers.CharField()
+    origin = serializers.ChoiceField(Origin.choices)
+    speaker = serializers.CharField()
+    occurred_at = Moment(allow_null=True)
+    status = serializers.ChoiceField(Status.choices)
     source = serializers.CharField(  # type: ignore[assignment]
         source="source.location",
         allow_null=True,
@@ -20,30 +29,10 @@ class DrawerSerializer(serializers.ModelSerializer[Drawer]):
     locator = serializers.DictField(
         help_text="The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`."
     )
-    occurred_at = Moment(allow_null=True)
-
-    class Meta:
-        model = Drawer
-        fields = read_only_fields = [
-            "id",
-            "revision",
-            "text",
-            "wing",
-            "room",
-            "also_in",
-            "kind",
-            "origin",
-            "speaker",
-            "occurred_at",
-            "status",
-            "source",
-            "source_id",
-            "locator",
-            "persona",
-            "world",
-            "importance",
-            "pinned",
-        ]
+    persona = serializers.CharField()
+    world = serializers.CharField()
+    importance = serializers.FloatField()
+    pinned = serializers.BooleanField()
 
 
 class WholeDrawerSerializer(DrawerSerializer):
@@ -53,16 +42,11 @@ class WholeDrawerSerializer(DrawerSerializer):
     valid_from = Moment(allow_null=True)
     valid_to = Moment(allow_null=True)
     created_at = Moment()
-
-    class Meta(DrawerSerializer.Meta):
-        fields = [
-            *DrawerSerializer.Meta.fields,
-            "position",
-            "superseded_by",
-            "valid_from",
-            "valid_to",
-            "created_at",
-        ]
+    position = serializers.IntegerField()
+    part = serializers.IntegerField()
+    turn_key = serializers.CharField()
+    mined_hash = serializers.CharField()
+    left_source = serializers.BooleanField()
 
 
 class DrawerIdInput(Input):
@@ -79,18 +63,21 @@ class NewDrawerInput(Input):
         help_text="`user` by default. An agent has only `assistant`, its default, and `inference`.",
     )
     speaker = Name(required=False, allow_blank=True)
-    persona = Name(required=False, allow_blank=True)
-    world = Name(required=False, help_text="`real`, or the name of a fiction.")
+    persona = Label(required=False, allow_blank=True)
+    world = Label(required=False, help_text="`real`, or the name of a fiction.")
     occurred_at = Moment(required=False, help_text="Now, unless given.")
-    importance = Share(required=False)
+    importance = Number(0, 1)
     pinned = serializers.BooleanField(required=False)
 
 
 class ScopeInput(Input):
     wing = Name(required=False, allow_blank=True, help_text="Without it, all that are not private.")
     room = Name(required=False, allow_blank=True)
-    persona = Name(required=False, allow_blank=True, help_text="Adds this persona's own drawers.")
-    world = Name(required=False, help_text="`real` unless named.")
+    persona = Label(required=False, allow_blank=True, help_text="Adds this persona's own drawers.")
+    world = Label(required=False, help_text="`real` unless named.")
+    kind = AnyOf(Kind.values)
+    origin = AnyOf(Origin.values)
+    speaker = Name(required=False, allow_blank=True)
     since = Moment(required=False, help_text="From this year, month, day or time on.")
     before = Moment(required=False, help_text="Up to, and not including, this one.")
 

@@ -17,17 +17,15 @@ class Input(serializers.Serializer[Any]):
 
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):
-            raise serializers.ValidationError({"body": ["Send a JSON object."]})
+            raise serializers.ValidationError({"non_field_errors": ["Send a JSON object."]})
         for name in data.keys() - self.fields.keys():
             close = get_close_matches(name, self.fields, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(self.fields)}."
             raise serializers.ValidationError({ascii(name[:40]): [f"Unknown field. {hint}"]})
-        return super().to_internal_value(without_nulls(data))
-
-
-def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
-    """Clients send null for an option that they do not use."""
-    return {name: value for name, value in data.items() if value is not None}
+        # Clients send null for an option that they do not use.
+        return super().to_internal_value(
+            {k: value for k, value in data.items() if value is not None}
+        )
 
 
 class Name(serializers.CharField):
@@ -41,6 +39,13 @@ class Name(serializers.CharField):
             raise serializers.ValidationError(str(error)) from None
 
 
+class Label(Name):
+    """A world or persona. It has no row that could keep a spelling, so it is kept in lower case."""
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(data).lower()
+
+
 class Verbatim(serializers.CharField):
     """Text that is stored exactly, or refused."""
 
@@ -49,7 +54,7 @@ class Verbatim(serializers.CharField):
 
     def to_internal_value(self, data: Any) -> str:
         text = super().to_internal_value(data)
-        if not text.strip():
+        if not text.strip() and not self.allow_blank:
             self.fail("blank")
         if storable(text) != text:
             raise serializers.ValidationError(
@@ -81,12 +86,28 @@ class Moment(serializers.DateTimeField):
             raise serializers.ValidationError(str(error)) from None
 
 
-class Share(serializers.FloatField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(min_value=0, max_value=1, **options)
+class Number(serializers.FloatField):
+    """An optional number within bounds."""
+
+    def __init__(self, least: float, most: float, **options: Any) -> None:
+        options.setdefault("required", False)
+        super().__init__(min_value=least, max_value=most, **options)
 
     def to_internal_value(self, data: Any) -> float:
         number = super().to_internal_value(data)
-        if math.isnan(number):  # which is neither below 0 nor above 1
+        if math.isnan(number):  # which is neither below a bound nor above one
             self.fail("invalid")
         return number
+
+
+class AnyOf(serializers.ListField):
+    """An optional filter: a list of choices, or one text with commas between them."""
+
+    def __init__(self, choices: list[str], **options: Any) -> None:
+        options.setdefault("required", False)
+        super().__init__(child=serializers.ChoiceField(choices), **options)
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return super().to_internal_value(
+            data.replace(",", " ").split() if isinstance(data, str) else data
+        )

@@ -8,7 +8,10 @@ from memories.serializers.fields import Input, Moment
 
 class StatusSerializer(serializers.Serializer[Any]):
     drawers = serializers.IntegerField(help_text="Active drawers.")
-    unembedded = serializers.IntegerField(help_text="Drawers that still need their vectors.")
+    unembedded = serializers.IntegerField(
+        help_text="Drawers, of any status, that still need their vectors."
+    )
+    embedding_seconds_left = serializers.IntegerField(allow_null=True)
     embedding_model = serializers.CharField(allow_null=True)
     jobs = serializers.DictField(
         child=serializers.IntegerField(), help_text="Unfinished jobs, counted by state."

@@ -32,7 +32,7 @@ def _handler(name: str) -> Callable[..., Response]:
             {**data, **from_path} if isinstance(data, dict) else data,
             idempotency_key=request.headers.get("Idempotency-Key", ""),
         )
-        if OPERATIONS[name].lists and reply["next"]:
+        if reply.get("next"):
             reply["next"] = replace_query_param(
                 request.build_absolute_uri(), "cursor", reply["next"]
             )

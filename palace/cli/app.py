@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from palace import __version__
-from palace.cli import drawers, mining, server, tokens, wings
+from palace.cli import drawers, mining, recall, server, tokens, wings
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -31,7 +31,11 @@ for command in (
     mining.init,
     mining.mine,
     mining.embed,
-    drawers.search,
+    recall.search,
+    recall.read,
+    recall.wake_up,
+    recall.overview,
+    recall.identity,
     drawers.add,
     drawers.export,
 ):

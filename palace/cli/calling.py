@@ -3,6 +3,7 @@
 import http.client
 import json
 from typing import Any
+from urllib.parse import urlencode
 
 from memories.errors import PalaceError
 from palace import startup
@@ -30,8 +31,14 @@ def call_for_all(operation: str) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: row["name"].casefold())
 
 
-def post_to_server(path: str, body: dict[str, Any]) -> dict[str, Any] | None:
-    """Through the running server, which saves loading Django and the model. None without one."""
+def ask(operation: str, route: str, **arguments: Any) -> dict[str, Any]:
+    """Through the server if it is running, which saves loading Django and the model."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    method, path = route.split()
+    return _from_server(method, path, given) or call(operation, **given)
+
+
+def _from_server(method: str, path: str, arguments: dict[str, Any]) -> dict[str, Any] | None:
     if not (server := record.running(Home.current())):
         return None
     # http.client, unlike urllib, never goes through a proxy.
@@ -42,7 +49,12 @@ def post_to_server(path: str, body: dict[str, Any]) -> dict[str, Any] | None:
         "Content-Type": "application/json",
     }
     try:
-        link.request("POST", f"/api/v1{path}", json.dumps(body), headers)
+        if method == "GET":
+            link.request(
+                method, f"/api/v1{path}?{urlencode(arguments, errors='replace')}", None, headers
+            )
+        else:
+            link.request(method, f"/api/v1{path}", json.dumps(arguments), headers)
         reply = json.load(link.getresponse())
     except (OSError, http.client.HTTPException):  # it is just stopping
         return None

@@ -1,69 +1,17 @@
-"""Commands that find, add and export drawers."""
+"""Commands that add and export drawers."""
 
 import sys
-from datetime import datetime
 from pathlib import Path
-from textwrap import indent
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from memories import limits
 from memories.errors import ModelMissing, TooLarge
-from memories.locators import describe
 from palace import startup
-from palace.cli.calling import call, post_to_server
+from palace.cli.calling import call
+from palace.cli.options import AsJson, Persona, Text, World
 from palace.cli.output import say, show, show_json
-
-Text = str | None
-AsJson = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
-Persona = Annotated[Text, typer.Option(help="The persona whose memory this is.")]
-World = Annotated[Text, typer.Option(help="The name of a fiction; `real` by default.")]
-
-
-def search(
-    query: Annotated[list[str], typer.Argument(help="A question, some words or a symbol.")],
-    wing: Annotated[Text, typer.Option(help="Only this wing.")] = None,
-    room: Annotated[Text, typer.Option(help="Only this room.")] = None,
-    since: Annotated[Text, typer.Option(help="From 2026, 2026-03, a day or a time on.")] = None,
-    before: Annotated[Text, typer.Option(help="Up to, and not including, this date.")] = None,
-    persona: Persona = None,
-    world: World = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="How many results.")] = 10,
-    as_json: AsJson = False,
-) -> None:
-    """Find drawers by their words and their meaning."""
-    request = {
-        "query": " ".join(query),
-        "wing": wing,
-        "room": room,
-        "since": since,
-        "before": before,
-        "persona": persona,
-        "world": world,
-        "limit": limit,
-    }
-    reply = post_to_server("/search", request) or call("search", **request)
-    for note in reply["notes"]:
-        say(note)
-    if as_json:
-        show_json(reply)
-    elif not reply["results"]:
-        say("Nothing was found.")
-    else:
-        for rank, hit in enumerate(reply["results"], 1):
-            _show_hit(rank, hit)
-
-
-def _show_hit(rank: int, hit: dict[str, Any]) -> None:
-    place = ", ".join(filter(None, [hit["source"], describe(hit["locator"])]))
-    day = hit["occurred_at"] and str(datetime.fromisoformat(hit["occurred_at"]).astimezone().date())
-    speaker = hit["speaker"] if hit["speaker"].casefold() != hit["origin"] else ""
-    who = f"{speaker} ({hit['origin']})" if speaker else hit["origin"]
-    facts = [f"{hit['wing']}/{hit['room']}", who, day, f"score {hit['score']:.2f}", hit["id"]]
-    show(f"{rank}. {place or hit['kind']}")
-    show(f"   {' · '.join(filter(None, facts))}\n")
-    show(indent(hit["text"].strip("\n"), "    ") + "\n")
 
 
 def add(
@@ -78,19 +26,23 @@ def add(
 ) -> None:
     """Keep one text, word for word, and print its id."""
     startup.prepare()
+    from django.db import transaction
+
     from memories.projects.resolver import wing_of_folder
     from memories.tasks import embed_now
 
-    drawer = call(
-        "add_drawer",
-        text=_standard_input() if text == "-" else text,
-        wing=wing_of_folder(Path.cwd()).name if wing is None else wing,
-        room=room,
-        origin=origin,
-        occurred_at=at,
-        persona=persona,
-        world=world,
-    )
+    text = standard_input() if text == "-" else text
+    with transaction.atomic():  # so that a refused text leaves no new wing behind
+        drawer = call(
+            "add_drawer",
+            text=text,
+            wing=wing_of_folder(Path.cwd()).name if wing is None else wing,
+            room=room,
+            origin=origin,
+            occurred_at=at,
+            persona=persona,
+            world=world,
+        )
     if as_json:
         show_json(drawer)
     else:
@@ -102,7 +54,7 @@ def add(
         say(f"It can be found by its words only. {error}")
 
 
-def _standard_input() -> str:
+def standard_input() -> str:
     from memories.readers.decoding import decode
 
     most = 4 * limits.DRAWER_CHARACTERS

@@ -1,5 +1,6 @@
 """Commands about the running palace."""
 
+import math
 import webbrowser
 from typing import Annotated
 
@@ -45,6 +46,8 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
         )
         return
     waiting = f", {state['unembedded']:,} not yet embedded" if state["unembedded"] else ""
+    if seconds := state["embedding_seconds_left"]:
+        waiting += f" (about {counted(math.ceil(seconds / 60), 'minute')} of work)"
     jobs = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in state["jobs"].items())
     show(f"Home:    {home.path}")
     show(f"Server:  {server.url if server else 'not running'}")

@@ -7,6 +7,7 @@ from palace import startup
 
 def main() -> None:
     os.environ.pop("Q_CLUSTER_NAME", None)  # it would be another project's
+    os.nice(5)  # background work gives way to searches, and to the owner's own programs
     startup.load_django()
     from django.core.management import call_command
 

@@ -1,0 +1,88 @@
+"""A real palace in a home of its own, driven through its command and its API."""
+
+import http.client
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from palace.home import Home
+from palace.server import record
+
+COMMAND = str(Path(sys.executable).with_name("palace"))
+
+
+@contextmanager
+def workspace(kept: Path | None = None) -> Iterator[Path]:
+    """A folder that, under root, the database's user can reach too."""
+    with tempfile.TemporaryDirectory(prefix="palace-benchmark-", dir="/tmp") as scratch:
+        folder = kept or Path(scratch)
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o755)
+        yield folder.resolve()
+
+
+class Palace:
+    def __init__(self, home: Path) -> None:
+        self.home = Home(home)
+        self.env = {**os.environ, "PALACE_HOME": str(home), "PALACE_TIME_ZONE": "UTC"}
+        self.env.pop("PALACE_DATABASE_URL", None)
+        self.server: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> "Palace":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.run("stop")
+        if self.server:
+            self.server.wait()
+
+    def run(self, *arguments: str) -> str:
+        done = subprocess.run([COMMAND, *arguments], env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(done.stderr)
+        return done.stdout
+
+    def serve(self) -> "Palace":
+        self.token = self.run("token", "create", str(time.time_ns()), "--role", "owner").strip()
+        self.server = subprocess.Popen([COMMAND, "serve", "--port", "0"], env=self.env)
+        while self.server.poll() is None:
+            if running := record.running(self.home):
+                self.address = running.url.removeprefix("http://")
+                with suppress(OSError):
+                    if self._request("GET", "/healthz", None)[0] == 200:
+                        return self
+            time.sleep(0.2)
+        raise SystemExit("palace serve exited")
+
+    def api(self, method: str, path: str, body: Any = None) -> Any:
+        status, reply = self._request(method, f"/api/v1{path}", body and json.dumps(body))
+        if status >= 300:
+            raise SystemExit(f"{method} {path}: {reply}")
+        return reply
+
+    def timed_search(self, query: str, **options: Any) -> float:
+        """Seconds for the whole request, on a new connection."""
+        started = time.perf_counter()
+        self.api("POST", "/search", {"query": query, **options})
+        return time.perf_counter() - started
+
+    def settle(self) -> None:
+        while self.api("GET", "/status")["unembedded"]:
+            time.sleep(0.5)
+
+    def _request(self, method: str, path: str, body: str | None) -> tuple[int, Any]:
+        link = http.client.HTTPConnection(self.address, timeout=600)
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        try:
+            link.request(method, path, body, headers)
+            reply = link.getresponse()
+            return reply.status, json.load(reply)
+        finally:
+            link.close()

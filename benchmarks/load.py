@@ -1,0 +1,48 @@
+"""Fill the palace of PALACE_HOME with the corpus, by Palace's own writes and with real vectors.
+
+python -m benchmarks.load locomo10.json DRAWERS
+"""
+
+import sys
+from pathlib import Path
+
+from benchmarks import corpus, locomo
+from palace import startup
+
+# Each wing's share of the drawers. The rest are in wings as small as the last.
+WINGS = {"large": 50, "medium": 10, "small": 1}
+
+
+def wing_of(conversation: int) -> str:
+    place = conversation % 100
+    for name, share in WINGS.items():
+        if place < share:
+            return name
+        place -= share
+    return f"other-{place}"
+
+
+def main(file: str, drawers: str) -> None:
+    startup.prepare()
+    from django.db import connection
+
+    from benchmarks.vector_cache import CachedEmbedder
+    from memories.callers import COMMAND_LINE
+    from memories.indexing import vectors
+    from memories.providers import embedders
+    from palace.invoke import invoke
+
+    conversations = corpus.conversations(locomo.read(Path(file)), int(drawers))
+    for number, turns in enumerate(conversations):
+        body = {"wing": wing_of(number), "key": str(number), "turns": turns}
+        invoke("record_conversation", COMMAND_LINE, body)
+    texts = [turn["text"] for turns in conversations for turn in turns]
+    embedder = CachedEmbedder(embedders.configured(), texts)
+    while vectors.embed_next(embedder):
+        pass
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")  # as autovacuum would within a minute
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

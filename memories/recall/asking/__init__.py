@@ -1,0 +1,1 @@
+"""What a query asks: its question, exact cues, dates and people."""

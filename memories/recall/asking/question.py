@@ -1,0 +1,99 @@
+"""One reading of a query, with all that the channels and the ranking need to know of it."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from memories.indexing.marks import definition_marks, speaker_mark
+from memories.indexing.terms import is_unspaced, terms_of, tokens_of
+from memories.recall.asking import cues
+from memories.recall.asking.periods import When, when_in
+from memories.recall.reach import Reach
+
+# Rarity counted among a handful of drawers says little.
+SMALLEST_SIZE = 100
+# A cue outside the question may belong to the system prompt.
+OUTSIDE_CUE = 0.8
+NAME_LENGTHS = (4, 3, 2)  # of a name in unspaced script
+
+_ASKS_WHEN = re.compile(
+    r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b"
+    r"|什么时候|何时|哪一?[天年]|多久",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    text: str
+    idf: dict[str, float]  # of each term, those that no drawer holds too
+    counts: dict[str, int]  # how many drawers hold each term
+    rarest: float  # the IDF of a term that one drawer holds
+    cues: dict[str, float]  # terms of identifiers, each with how far it pins a drawer down
+    definitions: list[str]  # the marks of drawers that define one of them
+    phrases: dict[str, float]
+    drawer_ids: list[str]
+    speaker: str  # the mark of the first person named
+    when: When
+    date_terms: list[str]
+    asks_when: bool
+
+
+def understand(reading: str, query: str, reach: Reach) -> Question:
+    """Dates and people are taken out of the words: they say when and by whom, and not what."""
+    when = when_in(reading, timezone.localtime(reach.scope.at))
+    rest = reading.replace(when.words, " ", 1) if when.words else reading
+    names = dict(_possible_names(rest))
+    own = cues.identifiers_in(rest)
+    identifiers = cues.identifiers_in(query.replace(reading, " ", 1)) | own
+    words = tokens_of(rest)
+    symbols = [*identifiers.values(), *(words if len(words) == 1 else ())]
+    definitions = [mark for symbol in symbols for mark in definition_marks(symbol)]
+
+    all_terms = terms_of(reading)
+    counts = reach.count([*all_terms, *terms_of(rest), *identifiers], exist=[*names, *definitions])
+    named = [mark for mark in names if counts.get(mark)]
+    for mark in named:
+        if not names[mark].islower():  # "will" and "mark" are words as well
+            rest = re.sub(rf"(?<![A-Za-z]){re.escape(names[mark])}(?![A-Za-z])", " ", rest)
+
+    size = max(reach.size, SMALLEST_SIZE)
+    rarest = _idf(1, size)
+    phrases = dict.fromkeys(cues.phrases_in(reading), 1.0)
+    phrases |= {phrase: OUTSIDE_CUE for phrase in cues.phrases_in(query) if phrase not in phrases}
+    return Question(
+        text=reading,
+        idf={term: _idf(counts.get(term, 0), size) for term in terms_of(rest) or all_terms},
+        counts=counts,
+        rarest=rarest,
+        cues={
+            term: _idf(counts[term], size) / rarest * (1 if term in own else OUTSIDE_CUE)
+            for term in identifiers
+            if counts.get(term)
+        },
+        definitions=[mark for mark in dict.fromkeys(definitions) if counts.get(mark)],
+        phrases=dict(list(phrases.items())[: cues.MAX_PHRASES]),
+        drawer_ids=cues.drawer_ids_in(query),
+        speaker=named[0] if named else "",
+        when=when,
+        date_terms=[] if when.is_relative else terms_of(when.words),
+        asks_when=bool(_ASKS_WHEN.search(reading)),
+    )
+
+
+def _possible_names(text: str) -> Iterator[tuple[str, str]]:
+    """Each stretch that may be a speaker's name, in order, with the mark that it would have."""
+    for token in tokens_of(text):
+        if is_unspaced(token):
+            starts = range(len(token) - 1)
+            stretches = [token[start : start + n] for start in starts for n in NAME_LENGTHS]
+        else:
+            stretches = [token] if token[0].isupper() or terms_of(token) else []
+        yield from ((speaker_mark(stretch), stretch) for stretch in stretches)
+
+
+def _idf(count: int, size: int) -> float:
+    return math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5))

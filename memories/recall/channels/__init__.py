@@ -1,0 +1,1 @@
+"""The index scans that give candidates."""

@@ -1,0 +1,49 @@
+"""Maximal marginal relevance: a hit that repeats a better one gives way to one that does not."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from memories.models import VectorSpace
+from memories.recall.hits import Hit
+from memories.recall.neighbourhood import Floats
+from memories.recall.reach import Reach
+
+# Evidence for one question is alike by nature, so only likeness beyond this counts as repetition.
+REPETITION_FROM = 0.8
+
+_VECTORS = """
+SELECT drawer_id, halfvec_send(vector) FROM memories_embedding
+WHERE drawer_id = ANY(%(ids)s) AND space_id = %(space)s AND ordinal = 0
+"""
+
+
+def diversify(hits: list[Hit], likeness: Floats, balance: float) -> list[Hit]:
+    """MMR's order, where `balance` is its λ. A hit's score loses what its repetition cost it."""
+    repetition = ((likeness - REPETITION_FROM) / (1 - REPETITION_FROM)).clip(0, 1)
+    scores = np.array([hit.score for hit in hits])
+    # Scores are scaled by the first one's relevance, so the penalty is too.
+    cost = (1 - balance) / balance * scores.max(initial=0) / 2
+    penalties, chosen = np.zeros(len(hits)), []
+    for _ in hits:
+        index = int(np.argmax(scores - penalties))
+        hits[index].score = max(float(scores[index] - penalties[index]), 0)
+        chosen.append(hits[index])
+        scores[index] = -np.inf
+        penalties = np.maximum(penalties, cost * repetition[index])
+    return chosen
+
+
+def likeness_of(hits: Sequence[Hit], space: VectorSpace | None, reach: Reach) -> Floats:
+    """The cosine of each pair; or with no model, how many words each pair shares."""
+    if not space:
+        texts = [hit.drawer.text[:500] for hit in hits]
+        return process.cdist(texts, texts, scorer=fuzz.token_sort_ratio, dtype=np.float64) / 100
+    sent = dict(reach.rows(_VECTORS, ids=[hit.place.id for hit in hits], space=space.pk))
+    vectors = np.zeros((len(hits), space.dimensions))
+    for row, hit in zip(vectors, hits, strict=True):
+        if data := sent.get(hit.place.id):
+            row[:] = np.frombuffer(data, dtype=">f2", offset=4)
+    # Not `@`, whose threads would go on spinning beside the next query's embedding.
+    return np.einsum("ik,jk->ij", vectors, vectors)

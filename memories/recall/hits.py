@@ -1,0 +1,38 @@
+"""Ranked candidates, and the arithmetic on their scores."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memories.models import Drawer
+from memories.recall.reach import Place
+
+# The best relevance among this many sets the scale, as the very first may owe its place to context.
+ANCHORS = 5
+
+
+@dataclass(slots=True)
+class Hit:
+    place: Place
+    score: float
+    relevance: float
+    signals: dict[str, float] = field(default_factory=dict)
+    drawer: Drawer = field(init=False)  # set once it is read
+
+
+def best_first(hits: list[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (hit.score, hit.place.id), reverse=True)
+
+
+def calibrate(hits: list[Hit]) -> None:
+    """Scale the scores so that the first is its relevance. They then mean the same in any query."""
+    if hits and hits[0].score > 0:
+        scale = max(hit.relevance for hit in hits[:ANCHORS]) / hits[0].score
+        for hit in hits:
+            hit.score = max(hit.score * scale, 0)
+
+
+def freshness(place: Place, now: datetime, half_life_days: float | None) -> float:
+    """What is left of a score at this age. Undated and pinned drawers keep all of it."""
+    if not half_life_days or place.pinned or not place.occurred_at:
+        return 1
+    return 0.5 ** (max((now - place.occurred_at).total_seconds(), 0) / 86400 / half_life_days)

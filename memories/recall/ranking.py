@@ -1,0 +1,131 @@
+"""From one reading of a query to ranked candidates."""
+
+from concurrent.futures import Future
+from datetime import timedelta
+
+from memories.errors import Unavailable
+from memories.recall import neighbourhood, signals
+from memories.recall.asking.question import Question, understand
+from memories.recall.channels import exact, words
+from memories.recall.channels.meaning import Meaning
+from memories.recall.hits import Hit, freshness
+from memories.recall.options import Options
+from memories.recall.reach import Candidates, Place, Reach
+from memories.recall.trace import Trace
+
+FROM_A_PERIOD = 50
+
+
+class Ranking:
+    def __init__(self, query: str, reach: Reach, options: Options, trace: Trace) -> None:
+        self.query = query
+        self.reach = reach
+        self.options = options
+        self.trace = trace
+
+    def of(self, reading: str, embedding: Future[Meaning] | None) -> list[Hit]:
+        """The word channels run while the query is still being embedded."""
+        question = self._understand(reading)
+        by_words, by_cue, quoted = self._by_words(question)
+        meaning = self._await(embedding)
+        by_meaning = self._by_meaning(question, meaning)
+
+        seeds = self._seeds(question, by_words, by_meaning, cued=by_cue | quoted)
+        if not seeds:
+            return []
+        with self.trace.stage("context") as stage:
+            found = neighbourhood.around(seeds, signals.terms_needed(question), meaning, self.reach)
+            stage.detail = {"seeds": len(seeds), "fetched": len(found.places)}
+        if not found.places:
+            return []
+        with self.trace.stage("score") as stage:
+            scored = signals.score(question, found, quoted, self.options)
+            parts = zip(*(values.tolist() for values in scored.signals.values()), strict=True)
+            rows = zip(
+                found.places, scored.total.tolist(), scored.relevance.tolist(), parts, strict=True
+            )
+            return stage.keeps(
+                [
+                    Hit(place, total, relevance, dict(zip(scored.signals, part, strict=True)))
+                    for place, total, relevance, part in rows
+                ]
+            )
+
+    def _understand(self, reading: str) -> Question:
+        with self.trace.stage("understand") as stage:
+            question = understand(reading, self.query, self.reach)
+            stage.detail = {
+                "question": reading,
+                "terms": {term: round(idf, 2) for term, idf in question.idf.items()},
+                "cues": [*question.cues, *question.phrases],
+                "speaker": question.speaker.removeprefix("@"),
+                "date": question.when.words,
+            }
+        return question
+
+    def _by_words(self, question: Question) -> tuple[Candidates, Candidates, Candidates]:
+        if not self.options.word_weight:
+            return {}, {}, {}
+        depth, total = self.options.depth, sum(question.idf.values())
+        with self.trace.stage("words") as stage:
+            shares = {term: idf / total for term, idf in question.idf.items()}
+            by_words = words.best(
+                self.reach, shares, question.counts, limit=depth.per_channel, effort=depth.postings
+            )
+            stage.candidates = by_words.items()
+        with self.trace.stage("cues") as stage:
+            by_cue = exact.by_identifier(self.reach, question)
+            quoted = exact.by_quotation(self.reach, question)
+            stage.candidates = (by_cue | quoted).items()
+        return by_words, by_cue, quoted
+
+    def _await(self, embedding: Future[Meaning] | None) -> Meaning | None:
+        with self.trace.stage("embed"):
+            try:
+                return embedding.result() if embedding else None
+            except Unavailable as error:
+                self.trace.notes.append(f"Searched by words only. {error}")
+                return None
+
+    def _by_meaning(self, question: Question, meaning: Meaning | None) -> Candidates:
+        with self.trace.stage("meaning") as stage:
+            found = meaning.best(self.reach, self.options.depth.per_channel) if meaning else {}
+            stage.candidates = found.items()
+
+        # Among years of drawers, those of the right time may be nowhere near the top otherwise.
+        periods, now = list(question.when.periods), self.reach.scope.at
+        if days := self.options.half_life_days:
+            periods.append((now - timedelta(days=2 * days), now + timedelta(days=1)))
+        if not periods or not (meaning or question.when.periods):
+            return found
+        with self.trace.stage("dates") as stage:
+            then = self.reach.during(periods)
+            if meaning:
+                dated = meaning.best(then, FROM_A_PERIOD)
+            else:
+                latest = exact.places(then.drawers.order_by("-occurred_at"), FROM_A_PERIOD)
+                dated = dict.fromkeys(latest, 0.0)
+            stage.candidates = dated.items()
+        return found | dated
+
+    def _seeds(
+        self, question: Question, by_words: Candidates, by_meaning: Candidates, cued: Candidates
+    ) -> list[Place]:
+        """The candidates worth a closer look, by a rough score."""
+        options = self.options
+        nearest = sorted(by_meaning.values(), reverse=True)[: options.depth.per_channel]
+        unknown_cosine = nearest[-1] if nearest else 0
+
+        def rough(place: Place) -> tuple[float, int]:
+            score = (
+                options.vector_weight * by_meaning.get(place, unknown_cosine)
+                + options.word_weight * (by_words.get(place, 0) + cued.get(place, 0))
+                + signals.BY_SETTING["speaker"] * signals.by_speaker(place, question)
+                + signals.BY_SETTING["date"] * signals.by_date(place, question)
+            )
+            return score * freshness(place, self.reach.scope.at, options.half_life_days), place.id
+
+        ordered = sorted({*by_words, *by_meaning, *cued}, key=rough, reverse=True)
+        count = max(options.depth.seeds, options.limit)
+        self.trace.drop(ordered[count:], f"not among the best {count} candidates")
+        return ordered[:count]

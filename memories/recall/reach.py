@@ -1,0 +1,98 @@
+"""A scope as the index scans need it: as SQL, and with its size and its terms' counts."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.core.cache import cache
+from django.db import connection
+
+from memories.models import Drawer, DrawerQuerySet
+from memories.scope import Period, Scope
+from memories.text import digest
+
+# Counts above this change slowly in proportion, and cost enough to be worth remembering.
+LARGE_COUNT = 2000
+LARGE_COUNT_SECONDS = 300
+
+_COUNTS = """
+SELECT term, (
+    SELECT count(*) FROM (
+        SELECT FROM memories_posting WHERE term = asked.term AND {wings} LIMIT asked.most
+    ) holders
+)
+FROM unnest(%(terms)s::text[], %(most)s::int[]) AS asked (term, most)
+"""
+
+
+class Place(NamedTuple):
+    """What is known of a candidate before its text is read."""
+
+    id: int
+    source_id: int | None
+    position: int
+    kind: str
+    speaker: str
+    occurred_at: datetime | None
+    pinned: bool
+
+
+Candidates = dict[Place, float]
+
+
+class Reach:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.drawers: DrawerQuerySet = Drawer.objects.recallable(scope)
+        ids = ",".join(map(str, scope.wing_ids))
+        # Only plain equality lets an index give a wing's postings in order of weight.
+        self._wings = f"wing_id = {ids}" if len(scope.wing_ids) == 1 else f"wing_id IN ({ids})"
+        self._key = digest(ids)
+
+    def during(self, periods: Sequence[Period]) -> "Reach":
+        return Reach(replace(self.scope, during=periods))
+
+    def rows(self, template: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        """Run SQL in which {wings} is a condition, and {recallable} a subquery giving Places."""
+        recallable = self._recallable if "{recallable}" in template else ""
+        with connection.cursor() as cursor:
+            cursor.execute(template.format(wings=self._wings, recallable=recallable), parameters)
+            while cursor.nextset():  # past any SET LOCAL
+                pass
+            return cursor.fetchall()
+
+    def candidates(self, template: str, **parameters: Any) -> Candidates:
+        """Run SQL that gives a Place and a score in each row, best first."""
+        found: Candidates = {}
+        for *place, score in self.rows(template, **parameters):
+            found.setdefault(Place(*place), score)
+        return found
+
+    @cached_property
+    def size(self) -> int:
+        """How many drawers the wings hold, whatever the filters."""
+        if size := cache.get(f"{self._key}:"):
+            return size
+        ((size,),) = self.rows("SELECT count(*) FROM memories_drawer WHERE {wings}")
+        if size > LARGE_COUNT:
+            cache.set(f"{self._key}:", size, LARGE_COUNT_SECONDS)
+        return size
+
+    def count(self, terms: Collection[str], *, exist: Collection[str]) -> dict[str, int]:
+        """How many drawers hold each of the terms; and for the others, whether any does."""
+        keys = {f"{self._key}:{term}": term for term in terms}
+        counts = {keys[key]: count for key, count in cache.get_many(keys).items()}
+        most = dict.fromkeys(exist, 1) | {term: None for term in terms if term not in counts}
+        counted = dict(self.rows(_COUNTS, terms=list(most), most=list(most.values())))
+        large = {
+            key: counted[term] for key, term in keys.items() if counted.get(term, 0) > LARGE_COUNT
+        }
+        cache.set_many(large, LARGE_COUNT_SECONDS)
+        return counts | counted
+
+    @cached_property
+    def _recallable(self) -> str:
+        sql, parameters = self.drawers.values(*Place._fields).query.sql_with_params()
+        return connection.ops.compose_sql(sql, parameters).replace("%", "%%")  # type: ignore[attr-defined]

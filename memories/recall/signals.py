@@ -1,0 +1,145 @@
+"""Ranking a neighbourhood: named signals, each on a scale that no other candidate affects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+
+from memories.indexing import marks
+from memories.models import Kind
+from memories.recall.asking.question import Question
+from memories.recall.neighbourhood import Floats, Neighbourhood
+from memories.recall.options import Options
+from memories.recall.reach import Place
+
+BY_MEANING = {
+    "meaning": 1.0,  # its own cosine
+    "meaning_near": 0.7,  # the best cosine within two turns, its own included
+    "answers": 0.5,  # the cosine of the turn before, if that one asks something
+}
+BY_WORDS = {
+    "words": 0.3,  # its BM25, over the question's total IDF
+    "words_near": 0.6,  # the same, with each term at its best within two turns
+    "words_wide": 0.5,  # the same, within four
+    "conversation": 0.1,  # the same, anywhere in what was fetched of its conversation
+    "repeats": 1.0,  # the question nearly repeats it
+    "cue": 1.0,  # it holds an identifier or a quoted phrase
+    "defines": 0.5,  # it defines a symbol that was asked for
+}
+BY_SETTING = {
+    "speaker": 0.3,  # the person asked about said it
+    "date": 0.7,  # it is from the time asked about
+    "when": 0.3,  # the question asks when, and it says when
+    "fresh": 0.4,  # it adds to the turn before, and does not just echo it
+    "opens": 0.1,  # it opens its conversation, where people tell their news
+}
+NEAR = {0: 1.0, -1: 1.0, 1: 0.7, -2: 0.7, 2: 0.5}
+WIDE = range(-4, 5)
+REPEAT_TERMS = 6
+# People tell of things for a while after they happen.
+TOLD_WITHIN = timedelta(days=7)
+# With no vector yet, a drawer is taken to be this close for holding all of the question's words.
+COSINE_OF_FULL_MATCH = 0.7
+
+
+@dataclass(frozen=True)
+class Scored:
+    signals: dict[str, Floats]  # weighted, so they add up to the total
+    total: Floats
+    relevance: Floats  # from 0 to 1, and comparable between queries
+
+
+def terms_needed(question: Question) -> list[str]:
+    traits = [marks.ASKS, marks.SAYS_WHEN, marks.FRESH]
+    asked = [*question.idf, *question.cues, *question.definitions, *question.date_terms]
+    return list(dict.fromkeys(asked + traits))
+
+
+def by_speaker(place: Place, question: Question) -> bool:
+    return question.speaker in marks.speaker_marks(place.speaker)
+
+
+def by_date(place: Place, question: Question) -> float:
+    if place.occurred_at:
+        for start, end in reversed(question.when.periods):
+            if start <= place.occurred_at:
+                return (
+                    1 if place.occurred_at < end else 0.5 * (place.occurred_at < end + TOLD_WITHIN)
+                )
+    return 0
+
+
+def score(
+    question: Question, found: Neighbourhood, quoted: Mapping[Place, float], options: Options
+) -> Scored:
+    places, context = found.places, _Context(found.places)
+    nothing = np.zeros(len(places))
+
+    def strongest(worths: Mapping[str, float]) -> Floats:
+        return np.max([nothing, *(w * (found.weights[t] > 0) for t, w in worths.items())], axis=0)
+
+    idf = np.array(list(question.idf.values()))
+    share = idf / (idf.sum() or 1)
+    held = np.reshape([found.weights[term] for term in question.idf], (len(idf), len(places)))
+    coverage = share @ (held > 0)
+    unknown = np.isnan(found.cosines)
+    cosine = np.where(unknown, COSINE_OF_FULL_MATCH * coverage, found.cosines).clip(0, 1)
+    cue = np.maximum(strongest(question.cues), [quoted.get(place, 0) for place in places])
+    names_the_date = bool(question.date_terms) & np.all(
+        [found.weights[term] > 0 for term in question.date_terms], axis=0
+    )
+
+    values = {
+        "meaning": cosine,
+        "meaning_near": np.max([context.at(offset, cosine) for offset in NEAR], axis=0),
+        "answers": context.at(-1, cosine * found.weights[marks.ASKS]),
+        "words": share @ held,
+        "words_near": share @ np.max([w * context.at(n, held) for n, w in NEAR.items()], axis=0),
+        "words_wide": share @ np.max([context.at(offset, held) for offset in WIDE], axis=0),
+        "conversation": share @ context.best_in_conversation(held),
+        "repeats": (2 * coverage - 1).clip(0) * (len(idf) >= REPEAT_TERMS),
+        "cue": cue,
+        "defines": strongest({m: 1 if "." in m else 0.7 for m in question.definitions}),
+        "speaker": np.array([by_speaker(place, question) for place in places]),
+        "date": np.maximum([by_date(place, question) for place in places], names_the_date),
+        "when": found.weights[marks.SAYS_WHEN] * question.asks_when,
+        "fresh": np.where(context.is_turn, found.weights[marks.FRESH], 1),
+        "opens": ~context.is_turn | np.array([place.position == 0 for place in places]),
+    }
+    weights = (
+        {name: weight * options.vector_weight for name, weight in BY_MEANING.items()}
+        | {name: weight * options.word_weight for name, weight in BY_WORDS.items()}
+        | BY_SETTING
+    )
+    signals = {name: weight * values[name] for name, weight in weights.items()}
+
+    # One word of a two-word prompt is less evidence than three of six, so a word is held back.
+    matched = np.maximum(coverage * idf.sum() / (idf.sum() + question.rarest), cue.clip(max=1))
+    relevance = 1 - (1 - np.maximum(cosine, values["answers"])) * (1 - 0.75 * matched)
+    return Scored(signals, np.sum(list(signals.values()), axis=0), relevance)
+
+
+class _Context:
+    """Finds each row's neighbours among the rows. What is not a turn has none."""
+
+    def __init__(self, places: list[Place]) -> None:
+        self.is_turn = np.array(
+            [place.kind == Kind.TURN and bool(place.source_id) for place in places]
+        )
+        owners = np.where(self.is_turn, [p.source_id or 0 for p in places], [-p.id for p in places])
+        self.conversation = np.unique(owners, return_inverse=True)[1]
+        self.spots = self.conversation * 2**32 + [place.position for place in places]
+        self.order = np.argsort(self.spots)
+
+    def at(self, offset: int, values: Floats) -> Floats:
+        """Each row's neighbour's value, or 0 where there is none or it was not fetched."""
+        if not offset:
+            return values
+        nearest = np.searchsorted(self.spots, self.spots + offset, sorter=self.order)
+        rows = self.order[nearest.clip(max=len(self.order) - 1)]
+        return values[..., rows] * (self.spots[rows] == self.spots + offset)
+
+    def best_in_conversation(self, values: Floats) -> Floats:
+        starts = np.flatnonzero(np.diff(self.conversation[self.order], prepend=-1))
+        return np.maximum.reduceat(values[:, self.order], starts, axis=1)[:, self.conversation]

@@ -1,0 +1,24 @@
+"""What hosts and chat bridges wrap around a message. It is stored, but not asked or injected."""
+
+import re
+
+_WRAPPING = re.compile(
+    "|".join(
+        [
+            r"<(system-reminder|palace-memory|environment_context|ide_\w+)>(?:(?!<\1>).)*?</\1>",
+            r"^[^\n]{0,80}\(untrusted[^)\n]*\):\s*(?:```\w*.*?```|\{[^{}]*\})",
+            r"^\[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,20}\] ?",
+            r"^\[(?:Telegram|WhatsApp|Discord|Slack|Signal|iMessage|WeChat|Feishu) "
+            r"[^\]\n]*\d\d:\d\d[^\]\n]*\] ?",
+            r"\[(?:message_id|media attached[ \d/]*): [^\]\n]*\]",
+            r"\[\[reply_to[^\]\n]*\]\] ?",
+            r"\x1b\[[0-9;?]*[A-Za-z]",
+        ]
+    ),
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def without_transport(text: str) -> str:
+    stripped = _WRAPPING.sub("", text)
+    return text if stripped == text else stripped.strip()

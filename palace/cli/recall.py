@@ -1,0 +1,144 @@
+"""Commands that bring memory back."""
+
+from collections import Counter
+from datetime import datetime
+from textwrap import indent
+from typing import Annotated, Any
+from urllib.parse import parse_qs, quote, urlsplit
+
+import typer
+
+from memories.locators import describe
+from palace.cli.calling import ask, call
+from palace.cli.drawers import standard_input
+from palace.cli.options import AsJson, Budget, Persona, Text, World
+from palace.cli.output import say, show, show_json, show_table
+
+Wing = Annotated[Text, typer.Option(help="Only this wing.")]
+Room = Annotated[Text, typer.Option(help="Only this room.")]
+Number = float | None
+
+
+def search(
+    query: Annotated[list[str], typer.Argument(help="A question, some words or a symbol.")],
+    wing: Wing = None,
+    room: Room = None,
+    kind: Annotated[Text, typer.Option(help="Only these kinds, such as note,turn.")] = None,
+    origin: Annotated[Text, typer.Option(help="Only these origins, such as user.")] = None,
+    speaker: Annotated[Text, typer.Option(help="Only this speaker.")] = None,
+    since: Annotated[Text, typer.Option(help="From 2026, 2026-03, a day or a time on.")] = None,
+    before: Annotated[Text, typer.Option(help="Up to, and not including, this date.")] = None,
+    persona: Persona = None,
+    world: World = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", help="How many results.")] = 10,
+    mode: Annotated[str, typer.Option(help="fast, or deep for a wider, slower look.")] = "fast",
+    word_weight: Annotated[Number, typer.Option(help="1 by default.")] = None,
+    vector_weight: Annotated[Number, typer.Option(help="1 by default.")] = None,
+    min_score: Annotated[Number, typer.Option(help="From 0.6 up is seldom chance.")] = None,
+    half_life_days: Annotated[Number, typer.Option(help="Halve a score at this age.")] = None,
+    mmr_lambda: Annotated[Number, typer.Option(help="0.7 by default; 1 for no diversity.")] = None,
+    collapse: Annotated[bool, typer.Option(help="Drop near-duplicates.")] = True,
+    budget: Budget = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each stage's work.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find drawers by their words and their meaning."""
+    request = {name: value for name, value in locals().items() if name != "as_json"}
+    reply = ask("search", "POST /search", **request | {"query": " ".join(query)})
+    for note in reply["notes"]:
+        say(note)
+    if as_json or budget:
+        _show_page(reply, as_json)
+    elif not reply["results"]:
+        say("Nothing was found.")
+    else:
+        for rank, hit in enumerate(reply["results"], 1):
+            _show_hit(rank, hit)
+    if explain and not as_json:
+        _show_explanation(reply["explain"])
+
+
+def read(
+    drawer: Annotated[str, typer.Argument(help="A drawer's id.")],
+    span: Annotated[Text, typer.Option(help="exchange, section or source.")] = None,
+    cursor: Annotated[int | None, typer.Option(help="Where to go on from.")] = None,
+    budget: Budget = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a drawer within its exchange, section or source."""
+    route = f"GET /drawers/{quote(drawer, safe='', errors='replace')}/context"
+    reply = ask("read_on", route, id=drawer, span=span, cursor=cursor, budget=budget)
+    _show_page(reply, as_json)
+    if following := reply["next"]:
+        position = parse_qs(urlsplit(following).query).get("cursor", [following])[0]
+        say(f"There is more: add --cursor {position}.")
+
+
+def wake_up(
+    wing: Annotated[Text, typer.Option(help="This wing and the shared ones.")] = None,
+    persona: Persona = None,
+    world: World = None,
+    budget: Budget = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the identity (L0) and the essential story (L1), to open a session with."""
+    reply = ask("wake_up", "GET /wake-up", wing=wing, persona=persona, world=world, budget=budget)
+    _show_page(reply, as_json)
+
+
+def overview(
+    wing: Wing = None,
+    room: Room = None,
+    persona: Persona = None,
+    world: World = None,
+    budget: Budget = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print what matters most in a wing or room (L2)."""
+    scope = {"wing": wing, "room": room, "persona": persona, "world": world}
+    _show_page(ask("overview", "GET /overview", budget=budget, **scope), as_json)
+
+
+def identity(
+    text: Annotated[Text, typer.Argument(help="A new identity, or - for standard input.")] = None,
+) -> None:
+    """Show or replace the identity (L0). It is the file identity.txt in the home."""
+    if text is None:
+        _show_page(call("get_identity"), as_json=False)
+    else:
+        reply = call("set_identity", text=standard_input() if text == "-" else text)
+        say(f"Saved. It takes {reply['tokens']:,} tokens of each wake-up.")
+
+
+def _show_page(reply: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        show_json(reply)
+    elif reply["text"]:
+        show(reply["text"])
+    else:
+        say("Nothing fits this budget." if reply.get("omitted") else "There is nothing to show.")
+
+
+def _show_hit(rank: int, hit: dict[str, Any]) -> None:
+    place = ", ".join(filter(None, [hit["source"], describe(hit["locator"])]))
+    day = hit["occurred_at"] and str(datetime.fromisoformat(hit["occurred_at"]).astimezone().date())
+    speaker = hit["speaker"] if hit["speaker"].casefold() != hit["origin"] else ""
+    who = f"{speaker} ({hit['origin']})" if speaker else hit["origin"]
+    facts = [f"{hit['wing']}/{hit['room']}", who, day, f"score {hit['score']:.2f}", hit["id"]]
+    show(f"{rank}. {place or hit['kind']}")
+    show(f"   {' · '.join(filter(None, facts))}\n")
+    show(indent(hit["text"].strip("\n"), "    ") + "\n")
+
+
+def _show_explanation(explanation: dict[str, Any]) -> None:
+    rows = [("STAGE", "MS", "DRAWERS", "DETAIL")]
+    for stage in explanation["stages"]:
+        detail = "; ".join(f"{name}: {value}" for name, value in stage["detail"].items() if value)
+        count = str(len(stage["candidates"]) or "")
+        rows.append((stage["name"], f"{stage['milliseconds']:.1f}", count, detail))
+    show_table(rows)
+    show()
+    for drawer, signals in explanation["signals"].items():
+        show(f"{drawer}: {', '.join(f'{name} {part:.2f}' for name, part in signals.items())}")
+    for reason, drawers in Counter(each["reason"] for each in explanation["dropped"]).items():
+        show(f"Dropped {drawers}: {reason}")

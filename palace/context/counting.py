@@ -1,0 +1,48 @@
+"""Counting tokens without knowing which model will read them.
+
+The count errs high, so that a budget holds for the tokenizers in common use. It is a sum over
+small pieces, and so the count of joined lines is never more than the sum of theirs.
+"""
+
+import math
+import re
+
+from memories.indexing.terms import UNSPACED
+
+# Each kind of piece, with its cost in tokens for itself and for each of its bytes.
+_COSTS = {
+    r"(?=[A-Za-z+/]*\d)(?=\d*[A-Za-z+/])[A-Za-z0-9+/]{8,64}": (0.5, 0.8),  # hashes and ids
+    r"[A-Z]?[a-z]{1,6}(?![a-z])": (1.1, 0),
+    r"[A-Z]?[a-z]{1,64}": (0, 0.28),
+    r"[A-Z]{1,64}(?![a-z])": (0.5, 0.45),
+    r" ?\d{1,3}": (1, 0.25),
+    r" (?=[!-~])": (0, 0),  # joins the next token
+    r" {1,8}": (1, 0),
+    rf"[{UNSPACED}]{{1,64}}": (0, 0.55),
+    r"[\x00-\x7f]": (1, 0),
+    r"[\x80-\u07ff]{1,64}": (0.5, 0.45),
+    r".": (0, 0.8),
+}
+_PIECES = re.compile("|".join(f"({pattern})" for pattern in _COSTS), re.DOTALL)
+_PRICES = list(_COSTS.values())
+
+
+def count_tokens(text: str) -> int:
+    total = 0.0
+    for piece in _PIECES.finditer(text):
+        fixed, per_byte = _PRICES[(piece.lastindex or 0) - 1]
+        total += fixed + per_byte * len(piece[0].encode(errors="replace"))
+    return math.ceil(round(total, 6))
+
+
+def clipped(text: str, tokens: int) -> str:
+    """The text, or as much of its start as fits with an ellipsis."""
+    if count_tokens(text[: 20 * tokens + 20]) <= tokens and count_tokens(text) <= tokens:
+        return text
+    low, high = 0, min(len(text), 20 * tokens)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (
+            (middle, high) if count_tokens(f"{text[:middle]}…") <= tokens else (low, middle - 1)
+        )
+    return f"{text[:low]}…" if low else ""

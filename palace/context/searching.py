@@ -1,0 +1,61 @@
+"""L3: search, and automatic recall, which is a search that may stay silent."""
+
+from dataclasses import fields
+from typing import Any
+
+from memories.callers import Caller
+from memories.models import Drawer
+from memories.recall import search as pipeline
+from memories.recall.asking.cleaning import is_pleasantry
+from memories.recall.options import Options
+from memories.recall.scoping import scope_for
+from memories.recall.transport import without_transport
+from palace.context.page import Page
+
+RECALL_TOKENS = 600
+RECALL_LIMIT = 6
+# Scores from here up seldom occur by chance; docs/benchmarks.md has the rates.
+RELEVANT = 0.6
+
+
+def search(
+    *, caller: Caller, query: str, budget: int | None = None, explain: bool = False, **asked: Any
+) -> dict[str, Any]:
+    """The drawers that best answer a query, best first. With a `budget`, also as text within it."""
+    options = {f.name: asked.pop(f.name) for f in fields(Options) if f.name in asked}
+    scope = scope_for(caller, **asked)
+    found = pipeline.search(query, scope, Options(**options))
+    if asked.get("wing") and not scope.wing_ids:
+        found.trace.notes.append(f"No wing is named {asked['wing']!r}.")
+    elif scope.rooms == {}:
+        found.trace.notes.append(f"No room is named {asked['room']!r}.")
+
+    drawers: list[Drawer] = [hit.drawer for hit in found.hits]
+    for hit in found.hits:
+        hit.drawer.score = round(hit.score, 4)  # type: ignore[attr-defined]
+    reply: dict[str, Any] = {"results": drawers, "notes": list(dict.fromkeys(found.trace.notes))}
+    if budget is not None:
+        page = Page(budget)
+        for drawer in drawers:
+            page.add(drawer)
+        reply |= page.reply()
+        found.hits[:] = [hit for hit in found.hits if hit.drawer in page.results]
+        left_out = {drawer.pk for drawer in drawers} - {drawer.pk for drawer in page.results}
+        found.trace.dropped |= dict.fromkeys(left_out, "did not fit the budget")
+    if explain:
+        reply["explain"] = found.trace.explain(found.hits)
+    return reply
+
+
+def recall(*, caller: Caller, query: str, **asked: Any) -> dict[str, Any]:
+    """What to hand an agent before a prompt, from the wing and the shared wings. The text is empty
+    when nothing is relevant."""
+    defaults: dict[str, Any] = {
+        "budget": RECALL_TOKENS,
+        "limit": RECALL_LIMIT,
+        "min_score": RELEVANT,
+        "shared": True,
+    }
+    if is_pleasantry(without_transport(query)):
+        return {"notes": [], **Page(0).reply()}
+    return search(caller=caller, query=query, **defaults | asked)

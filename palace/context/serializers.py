@@ -1,0 +1,77 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from memories import limits
+from memories.serializers.drawers import DrawerIdInput, DrawerSerializer, ScopeInput
+from memories.serializers.fields import Input, Label, Name, Verbatim
+from memories.serializers.search import ExplanationSerializer, HitSerializer, SearchInput
+
+
+class Budget(serializers.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        options |= {"required": False, "help_text": "The most tokens that `text` may have."}
+        super().__init__(min_value=1, max_value=limits.BUDGET_TOKENS, **options)
+
+
+class BudgetedSearchInput(SearchInput):
+    budget = Budget()
+
+
+class WakeUpInput(Input):
+    wing = Name(required=False, allow_blank=True, help_text="With the shared wings.")
+    persona = Label(required=False, allow_blank=True)
+    world = Label(required=False)
+    budget = Budget()
+
+
+class OverviewInput(ScopeInput):
+    budget = Budget()
+
+
+class ReadOnInput(DrawerIdInput):
+    span = serializers.ChoiceField(
+        ["exchange", "section", "source"],
+        required=False,
+        help_text="By default a turn's exchange, or a passage's section.",
+    )
+    cursor = serializers.IntegerField(
+        required=False, min_value=0, max_value=2**31 - 1, help_text="From `next`."
+    )
+    budget = Budget()
+
+
+class IdentityInput(Input):
+    text = Verbatim(allow_blank=True, max_length=limits.DRAWER_CHARACTERS)
+
+
+class TextSerializer(serializers.Serializer[Any]):
+    text = serializers.CharField(help_text="What to hand to an agent.")
+    tokens = serializers.IntegerField()
+
+
+class PointerSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField(source="uid")
+
+
+class PageSerializer(TextSerializer):
+    results = DrawerSerializer(many=True, help_text="Those that `text` holds whole.")
+    pointers = PointerSerializer(many=True, help_text="Those that `text` only points to.")
+    omitted = serializers.IntegerField(help_text="How many had no room even for a pointer.")
+
+
+class ReadOnSerializer(PageSerializer):
+    next = serializers.CharField(allow_null=True, help_text="The next page's URL, if any.")
+
+
+class ResultsSerializer(serializers.Serializer[Any]):
+    results = HitSerializer(many=True)
+    notes = serializers.ListField(
+        child=serializers.CharField(),
+        help_text="What limited this search, such as a missing model.",
+    )
+    text = serializers.CharField(required=False, help_text="With a budget: for an agent to read.")
+    tokens = serializers.IntegerField(required=False)
+    pointers = PointerSerializer(many=True, required=False)
+    omitted = serializers.IntegerField(required=False)
+    explain = ExplanationSerializer(required=False)

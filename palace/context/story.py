@@ -1,0 +1,103 @@
+"""L1 and L2: what matters most in a scope, with no question asked."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F
+from django.db.models.functions import Length
+
+from memories.callers import Caller
+from memories.indexing.terms import terms_of
+from memories.models import Drawer, Kind, Origin, Source
+from memories.models.drawers import STANDS_OUT
+from memories.recall.asking.cleaning import is_pleasantry
+from memories.recall.duplicates import are_duplicates
+from memories.recall.scoping import scope_for
+from memories.recall.transport import without_transport
+from memories.scope import Scope
+from palace.context.counting import clipped, count_tokens
+from palace.context.identity import identity_text
+from palace.context.page import POINTER_TOKENS, Page
+
+STORY_TOKENS = 800
+IDENTITY_TOKENS = 1000
+OVERVIEW_TOKENS = 1500
+# No drawer takes more than this share of a page. A longer one is shown as a pointer.
+LONGEST_SHARE = 0.25
+CANDIDATES = 100
+HALF_LIFE_DAYS = 30
+# Each further drawer from one room counts for this much less, so that no room fills the page.
+CROWDING = 0.02
+
+_BY_ORIGIN: dict[str, float] = {Origin.USER: 0.2, Origin.OTHER_PERSON: 0.1, Origin.INFERENCE: -0.1}
+
+
+def wake_up(*, caller: Caller, budget: int | None = None, **filters: Any) -> dict[str, Any]:
+    """L0 and L1 together, to open a session with. The identity has first call on a budget."""
+    identity = clipped(identity_text(), IDENTITY_TOKENS if budget is None else budget - 2)
+    opening = f"{identity}\n\n" if identity else ""
+    rest = STORY_TOKENS if budget is None else budget - count_tokens(opening)
+    page = story(caller=caller, budget=rest, **filters)
+    text = f"{opening}{page.text}".strip()
+    return page.reply() | {"text": text, "tokens": count_tokens(text)}
+
+
+def story(*, caller: Caller, budget: int = STORY_TOKENS, **filters: Any) -> Page:
+    """L1: the essential story of a wing and the shared wings, by importance and recency."""
+    return _essentials(scope_for(caller, shared=True, **filters), budget)
+
+
+def overview(*, caller: Caller, budget: int = OVERVIEW_TOKENS, **filters: Any) -> Page:
+    """L2: what matters most in one wing or room."""
+    return _essentials(scope_for(caller, **filters), budget)
+
+
+def _essentials(scope: Scope, budget: int) -> Page:
+    ranked, crowd = [], Counter[int]()
+    for worth, drawer in sorted(_candidates(scope), key=lambda pair: pair[0], reverse=True):
+        ranked.append((worth - CROWDING * crowd[drawer.room_id], drawer))
+        crowd[drawer.room_id] += 1
+
+    page = Page(budget)
+    for _, drawer in sorted(ranked, key=lambda pair: pair[0], reverse=True):
+        if page.room_left <= POINTER_TOKENS:
+            page.omitted += 1
+        elif not any(are_duplicates(drawer.text, shown.text) for shown in page.results):
+            most = max(int(LONGEST_SHARE * budget), 200)
+            page.add(drawer, heading=f"{drawer.wing.name} / {drawer.room.name}", most=most)
+    return page
+
+
+def _candidates(scope: Scope) -> list[tuple[float, Drawer]]:
+    """A few short index scans, so that the cost does not grow with the palace."""
+    drawers = Drawer.objects.recallable(scope).with_places()
+    if not scope.origin:
+        drawers = drawers.exclude(origin=Origin.TOOL, pinned=False)
+    chosen = drawers.filter(STANDS_OUT).order_by(
+        "-pinned", "-importance", F("occurred_at").desc(nulls_last=True)
+    )
+    latest = drawers.exclude(occurred_at=None).order_by("-occurred_at")
+    readmes = Source.objects.filter(wing__in=scope.wing_ids, title__istartswith="readme")
+    introductions = drawers.filter(source__in=readmes.order_by(Length("key"))[:3], position=0)
+
+    found = {drawer: 0.0 for rows in (chosen, latest) for drawer in rows[:CANDIDATES]}
+    found |= dict.fromkeys(introductions, 0.3)
+    return [
+        (bonus + _worth(drawer, scope.at), drawer)
+        for drawer, bonus in found.items()
+        if drawer.kind != Kind.TURN or drawer.pinned or _says_something(drawer)
+    ]
+
+
+def _worth(drawer: Drawer, now: datetime) -> float:
+    days = max((now - (drawer.occurred_at or drawer.created_at)).total_seconds() / 86400, 0)
+    # A file's date says when it was saved, which is little reason to bring it up.
+    recency = (0.05 if drawer.kind == Kind.PASSAGE else 0.25) * 0.5 ** (days / HALF_LIFE_DAYS)
+    kept_on_purpose = 2 * drawer.pinned + 0.3 * (drawer.kind == Kind.NOTE)
+    return 2 * drawer.importance + kept_on_purpose + recency + _BY_ORIGIN.get(drawer.origin, 0)
+
+
+def _says_something(turn: Drawer) -> bool:
+    text = without_transport(turn.text)
+    return not turn.part and not is_pleasantry(text) and len(terms_of(text[:200])) > 1
