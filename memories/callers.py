@@ -27,9 +27,6 @@ class Caller:
     def has_role(self, least: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(least)
 
-    def may_see(self, wing_id: int) -> bool:
-        return self.wing_ids is None or wing_id in self.wing_ids
-
 
 COMMAND_LINE = Caller("command line", Role.OWNER)
 

@@ -17,6 +17,10 @@ def merge_wings(*, caller: Caller, wing: str, into: str) -> Wing:
     absorbed, target = find_wing(caller, wing), find_wing(caller, into)
     if absorbed == target:
         raise InvalidInput(f"{wing!r} and {into!r} are the same wing. Name two different ones.")
+    if (absorbed.sharing, target.sharing) == (Wing.Sharing.PRIVATE, Wing.Sharing.SHARED):
+        raise InvalidInput(
+            f"{wing!r} is private and {into!r} is shared. Change one of those first."
+        )
     list(Wing.objects.filter(pk__in=[absorbed.pk, target.pk]).order_by("pk").select_for_update())
     reason = f"Merged {absorbed.name} into {target.name}"
 
@@ -29,8 +33,8 @@ def merge_wings(*, caller: Caller, wing: str, into: str) -> Wing:
     WingAlias.objects.create(wing=target, name=absorbed.name)
     _replace(absorbed, target)
 
-    # The stricter of the two, so that a merge never shows anything more widely.
-    target.sharing = min(target.sharing, absorbed.sharing, key=Wing.Sharing.values.index)
+    if absorbed.sharing == Wing.Sharing.PRIVATE:
+        target.sharing = absorbed.sharing
     target._change_reason = reason  # type: ignore[attr-defined]
     target.save()
     return list_wings(caller=caller).get(pk=target.pk)

@@ -117,7 +117,7 @@ WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
 LOGIN_REDIRECT_URL = "admin:index"
-SIMPLE_HISTORY_REVERT_DISABLED = True  # its revert would go around the indexes
+SIMPLE_HISTORY_REVERT_DISABLED = True
 
 Q_CLUSTER = {
     "name": "palace",

@@ -1,13 +1,11 @@
 from typing import Any
 
-from django.contrib.admin.utils import flatten_fieldsets
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest
 from django.urls import reverse
-from django.utils.decorators import method_decorator
 from django.utils.html import format_html
 from django.utils.http import urlencode
-from django.views.decorators.http import require_safe
 from simple_history.admin import SimpleHistoryAdmin
+from simple_history.template_utils import HistoricalRecordContextHelper
 from unfold.admin import ModelAdmin
 
 
@@ -25,17 +23,38 @@ class ReadOnly(Kept):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        # A revision's page builds a form whatever the permissions say.
-        return flatten_fieldsets(self.fieldsets or [(None, {"fields": self.fields})])
+
+class _Changes(HistoricalRecordContextHelper):
+    INTERNAL = {
+        "revision",
+        "left_source",
+        "position",
+        "locator",
+        "recipe",
+        "turn_key",
+        "mined_hash",
+    }
+
+    def context_for_delta_changes(self, delta: Any) -> list[Any]:
+        shown = (change for change in delta.changes if change.field not in self.INTERNAL)
+        return [self.format_delta_change(change) for change in shown]
+
+    def prepare_delta_change_value(self, change: Any, value: Any) -> Any:
+        empty = value is None or getattr(value, "pk", "set") is None
+        return "" if empty else super().prepare_delta_change_value(change, value)
 
 
 class WithHistory(SimpleHistoryAdmin):
-    history_list_display = ["history_actor"]
+    def history_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        if not self.get_object(request, object_id):
+            raise Http404
+        return super().history_view(request, object_id, *args, **kwargs)
 
-    @method_decorator(require_safe)  # SIMPLE_HISTORY_REVERT_DISABLED only hides the button
-    def history_form_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return super().history_form_view(request, *args, **kwargs)
+    def history_form_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        raise Http404  # this page saves an old revision, going around the indexes
+
+    def get_historical_record_context_helper(self, request: HttpRequest, record: Any) -> _Changes:
+        return _Changes(self.model, record)
 
 
 def drawers_link(count: int, **filters: int) -> str:

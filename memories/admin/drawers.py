@@ -30,7 +30,6 @@ class DrawerAdmin(WithHistory, ReadOnly):
     list_select_related = ["wing", "room"]
     search_fields = ["text", "=uid"]
     show_full_result_count = False
-    history_list_display = ["revision", "status", "history_actor"]
 
     def get_ordering(self, request: HttpRequest) -> list[str]:
         return ["position"] if "source__id__exact" in request.GET else ["-pk"]

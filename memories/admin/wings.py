@@ -1,7 +1,8 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -87,9 +88,14 @@ class WingAdmin(WithHistory, Kept):
             context |= self.admin_site.each_context(request)
             return TemplateResponse(request, "admin/memories/wing/merge.html", context)
         target = form.cleaned_data["into"]
-        for wing in selected.exclude(pk=target.pk):
-            merge_wings(caller=console_caller(request), wing=wing.name, into=target.name)
-        self.message_user(request, _("Merged into %(wing)s.") % {"wing": target.name})
+        try:
+            with transaction.atomic():
+                for wing in selected.exclude(pk=target.pk):
+                    merge_wings(caller=console_caller(request), wing=wing.name, into=target.name)
+        except InvalidInput as error:
+            self.message_user(request, str(error), messages.ERROR)
+        else:
+            self.message_user(request, _("Merged into %(wing)s.") % {"wing": target.name})
         return None
 
 

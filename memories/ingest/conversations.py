@@ -101,15 +101,15 @@ def append_turns(source: Source, room: Room, turns: Iterable[Turn], *, live: boo
                 continue
             known.add(key)
             outcome.added += 1
-            drawers += drawers_of_turn(source, room, turn, last["turn"] + outcome.added)
+            drawers += drawers_of_turn(room, turn, last["turn"] + outcome.added)
         for drawer in drawers:
             outcome.drawers += 1
-            drawer.position = last["position"] + outcome.drawers
+            drawer.put_in(source, last["position"] + outcome.drawers)
         store(drawers, reason="Recorded", live=live)
     return outcome
 
 
-def drawers_of_turn(source: Source, room: Room, turn: Turn, number: int) -> Iterator[Drawer]:
+def drawers_of_turn(room: Room, turn: Turn, number: int) -> Iterator[Drawer]:
     """One drawer, or for a long turn several that join up to it exactly."""
     speaker = derived_name(turn.speaker, "")
     for part, text in enumerate(split_evenly(storable(turn.text))):
@@ -118,11 +118,8 @@ def drawers_of_turn(source: Source, room: Room, turn: Turn, number: int) -> Iter
             kind=Kind.TURN,
             origin=turn.origin,
             speaker=speaker,
-            wing_id=source.wing_id,
+            wing_id=room.wing_id,
             room=room,
-            persona=source.persona,
-            world=source.world,
-            source=source,
             locator={"turn": number, **turn.locator},
             turn_key=turn.key and digest(turn.key),
             part=part,

@@ -35,6 +35,8 @@ def add_drawer(
     """Store one text, whole and word for word."""
     origin = origin or (Origin.USER if caller.has_role(Role.HOST) else Origin.ASSISTANT)
     check_origin(caller, origin)
+    if pinned and not caller.has_role(Role.HOST):
+        raise Forbidden("An agent token cannot pin a drawer. Give it an importance instead.")
     home = wing_for_writing(caller, wing)
     drawer = Drawer(
         text=text,

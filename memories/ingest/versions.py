@@ -11,6 +11,7 @@ from memories.ingest.store import BATCH, revise, store
 from memories.models import Drawer, Source, Status
 
 HOLDING = (Status.ACTIVE, Status.NEEDS_REVIEW)
+RETIRED = (Status.SUPERSEDED, Status.ARCHIVED)
 SAME_TURN_SIMILARITY = 70
 
 
@@ -20,11 +21,13 @@ class Changes:
     retired: int = 0
 
 
-def apply_version(source: Source, drafts: list[Drawer], *, refile: bool) -> Changes:
+def apply_version(
+    source: Source, drafts: list[Drawer], *, refile: bool, only_grows: bool
+) -> Changes:
     """Keep the drawers whose words are still there, supersede the others and add the new.
 
-    With `refile`, those kept also move to the drafts' rooms. A conversation only grows: a turn
-    that its file no longer has stays, unless it was reworded.
+    With `refile`, those kept also move to the drafts' rooms. With `only_grows`, as for a
+    conversation, a drawer that the file no longer has stays, unless it was reworded.
     """
     old = list(source.drawers.select_for_update(no_key=True).order_by("position", "pk"))
     twins = _twins(old, drafts)
@@ -47,7 +50,7 @@ def apply_version(source: Source, drafts: list[Drawer], *, refile: bool) -> Chan
         candidates = fresh.get(anchor, [])
         for index, drawer in enumerate(drawers):
             successor = candidates[min(index, len(candidates) - 1)] if candidates else None
-            if source.kind != Source.Kind.CONVERSATION or _rewords(successor, drawer):
+            if not only_grows or _rewords(successor, drawer, same_chat=bool(kept)):
                 successors[drawer.pk] = successor
             else:
                 staying[anchor].append(drawer)
@@ -56,12 +59,12 @@ def apply_version(source: Source, drafts: list[Drawer], *, refile: bool) -> Chan
     for twin, draft in zip(twins, drafts, strict=True):
         order.append((twin or draft, draft))
         order += [(drawer, drawer) for drawer in staying[twin.pk]] if twin else []
-    _place(order, reindex=refile)
+    _place(source, order, reindex=refile)
 
     added = [draft for twin, draft in zip(twins, drafts, strict=True) if not twin]
     store(added, reason="Mined")
     _supersede(successors)
-    revived = [twin.pk for twin in twins if twin and twin.left_source]
+    revived = [twin.pk for twin in twins if twin and twin.left_source and twin.status in RETIRED]
     revise(
         revived,
         reason="Its file has these words again",
@@ -108,13 +111,13 @@ def _after_anchors(row: list[tuple[int | None, Drawer]]) -> dict[int | None, lis
     return groups
 
 
-def _rewords(new: Drawer | None, old: Drawer) -> bool:
-    if new is None or new.speaker != old.speaker:
+def _rewords(new: Drawer | None, old: Drawer, *, same_chat: bool) -> bool:
+    if new is None or new.speaker != old.speaker or not same_chat:
         return False
     return new.text.startswith(old.text) or fuzz.ratio(new.text, old.text) >= SAME_TURN_SIMILARITY
 
 
-def _place(order: list[tuple[Drawer, Drawer]], *, reindex: bool) -> None:
+def _place(source: Source, order: list[tuple[Drawer, Drawer]], *, reindex: bool) -> None:
     """Give each drawer its draft's place. A new place is no new revision."""
     moved, relabelled = [], []
     for position, (drawer, draft) in enumerate(order):
@@ -123,6 +126,8 @@ def _place(order: list[tuple[Drawer, Drawer]], *, reindex: bool) -> None:
         if drawer.pk and (drawer.position, drawer.locator) != (position, draft.locator):
             moved.append(drawer)
         drawer.position, drawer.locator = position, draft.locator
+        if not drawer.pk:
+            drawer.put_in(source, position)
     Drawer.objects.bulk_update(moved, ["position", "locator"], BATCH)
     postings.replace(relabelled)
 

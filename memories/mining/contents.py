@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import Enum, auto
 from pathlib import Path
 
 from memories import limits
@@ -20,6 +21,14 @@ TRANSCRIPT_SUFFIXES = {"", ".txt", ".text", ".md", ".markdown", ".log"}
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\["\]])')
 
 
+class Transcripts(Enum):
+    """How readily plain text is taken for a transcript."""
+
+    NEVER = auto()
+    IF_PLAIN = auto()
+    EXPECTED = auto()
+
+
 @dataclass(kw_only=True)
 class Contents:
     """A chat log with ids, which is streamed; or else text, with its turns if it has any."""
@@ -32,7 +41,7 @@ class Contents:
     damage: list[str] = field(default_factory=list)
 
 
-def read(path: Path, mode: Mode) -> Contents:
+def read(path: Path, mode: Mode, transcripts: Transcripts) -> Contents:
     """Raises Skipped, with the reason, for a file that is not to be stored."""
     status = path.stat()
     modified = datetime.fromtimestamp(status.st_mtime, UTC)
@@ -55,10 +64,10 @@ def read(path: Path, mode: Mode) -> Contents:
         raise Skipped(Reason.NOT_A_CHAT, "It is JSON of another shape, or malformed.")
 
     _check_size(status.st_size, limits.TEXT_FILE_BYTES)
-    return _read_text(path, mode, modified)
+    return _read_text(path, transcripts, modified)
 
 
-def _read_text(path: Path, mode: Mode, modified: datetime) -> Contents:
+def _read_text(path: Path, transcripts: Transcripts, modified: datetime) -> Contents:
     data = path.read_bytes()
     try:
         decoded = decoding.decode(data)
@@ -69,10 +78,12 @@ def _read_text(path: Path, mode: Mode, modified: datetime) -> Contents:
     if skips.is_private_key(decoded.text):
         raise Skipped(Reason.SECRET)
 
-    turns = None
-    if mode == Mode.CONVOS or (mode == Mode.AUTO and path.suffix.lower() in TRANSCRIPT_SUFFIXES):
+    turns, expected = None, transcripts == Transcripts.EXPECTED
+    if expected or (
+        transcripts == Transcripts.IF_PLAIN and path.suffix.lower() in TRANSCRIPT_SUFFIXES
+    ):
         time = first_date_in(path.name) or modified
-        turns = transcript.read(decoded.text, time, expected=mode == Mode.CONVOS)
+        turns = transcript.read(decoded.text, time, expected=expected)
     return Contents(
         sha256=hashlib.sha256(data).hexdigest(),
         modified=modified,

@@ -1,9 +1,9 @@
 """Where a mined file goes: its wing, its rooms and its drawers."""
 
-from pathlib import Path
+from collections.abc import Collection
 
 from memories.callers import COMMAND_LINE
-from memories.chunking import Chunk
+from memories.chunking import chunk_file
 from memories.ingest.conversations import drawers_of_turn
 from memories.mining.contents import Contents
 from memories.mining.walk import Found, Survey
@@ -11,6 +11,7 @@ from memories.models import Drawer, Kind, Origin, Source, Wing
 from memories.projects import rooms
 from memories.projects.config import RoomRule
 from memories.projects.resolver import Project, known_wing, project_of, wing_of
+from memories.readers.turns import Conversation
 from memories.text import checked_name, digest
 from memories.wings import room_named, wing_for_writing
 
@@ -26,13 +27,36 @@ class Wings:
     def of_files(self, project: Project) -> Wing:
         return self._of(project, whole=self.survey.projects.get(project) == project.root)
 
-    def of_chats(self, project: Project, held_in: Path | None = None) -> Wing:
-        return self._of(
-            project_of(held_in) if held_in and not self.chosen else project, whole=False
-        )
+    def of_chats(self, project: Project) -> Wing:
+        return self._of(project, whole=False)
+
+    def of_log(self, project: Project, log: Conversation) -> Wing:
+        """A session stays in its wing, even when the folder that it was held in has gone."""
+        if self.chosen:
+            return self.of_chats(project)
+        known = Wing.objects.filter(sources__key=log.key).order_by("pk").first()
+        return known or self.of_chats(project_of(log.folder) if log.folder else project)
 
     def existing(self, project: Project) -> Wing | None:
-        return Wing.objects.named(self.chosen) if self.chosen else known_wing(project)
+        found = self._found.get((project, True)) or self._found.get((project, False))
+        return found or (Wing.objects.named(self.chosen) if self.chosen else known_wing(project))
+
+    def kind_of_source(self, found: Found) -> str | None:
+        """What the file was stored as before, if it was."""
+        sources = Source.objects.filter(wing=self.existing(found.project), key=found.key)
+        return sources.values_list("kind", flat=True).first()
+
+    def others_with_its_files(self, mined: Collection[str]) -> list[str]:
+        """Wings that hold this folder's files too, in copies that this run did not update."""
+        if not (top := next(iter(self.survey.projects), None)):
+            return []
+        files = Source.objects.filter(
+            kind=Source.Kind.FILE,
+            archived_at=None,
+            key__startswith=f"{top.key_of(self.survey.root)}/",
+        )
+        others = Wing.objects.filter(sources__in=files).exclude(name__in=mined).distinct()
+        return list(others.values_list("name", flat=True))
 
     def forget(self) -> None:
         """After a rollback, which may have taken a new wing with it."""
@@ -56,26 +80,25 @@ def room_rules(found: Found) -> tuple[RoomRule, ...]:
     return rooms.propose([found.relative], found.project.main.name)
 
 
-def drafts(
-    source: Source, read: Contents, chunks: list[Chunk], filed: list[RoomRule]
-) -> list[Drawer]:
-    """The drawers that the file would give if it were new."""
-    room, *further = (room_named(source.wing, r.name, r.description, r.keywords) for r in filed)
+def drafts(wing: Wing, found: Found, read: Contents, filed: list[RoomRule]) -> list[Drawer]:
+    """The drawers that the file would give if it were new. They have no source yet."""
+    room, *further = (
+        room_named(wing, rule.name, rule.description, rule.keywords) for rule in filed
+    )
     if read.turns:
         numbered = enumerate(read.turns, 1)
-        return [d for number, turn in numbered for d in drawers_of_turn(source, room, turn, number)]
+        return [d for number, turn in numbered for d in drawers_of_turn(room, turn, number)]
     return [
         Drawer(
             text=chunk.text,
             kind=Kind.PASSAGE,
             origin=Origin.DOCUMENT,
-            wing=source.wing,
+            wing=wing,
             room=room,
             also_in=[each.name for each in further],
-            source=source,
             locator=chunk.locator,
             mined_hash=digest(chunk.text),
             occurred_at=read.modified,
         )
-        for chunk in chunks
+        for chunk in chunk_file(read.text, found.path.name)
     ]

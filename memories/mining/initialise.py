@@ -21,7 +21,8 @@ def initialise(folder: Path, *, wing: str = "", force: bool = False) -> tuple[Co
     found = survey(folder, with_config=not force)
     if not found.is_folder:
         raise InvalidInput(f"{folder} is a file. Name the project's folder.")
-    project = next(iter(found.projects))
+    if not (project := next(iter(found.projects), None)):
+        raise InvalidInput(f"{folder} holds secrets, and is never mined.")
     files = (file.path.relative_to(found.root) for file in found.files if file.project == project)
     proposal = Config(
         path=found.root / config.FILE_NAME,

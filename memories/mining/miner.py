@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -12,15 +13,15 @@ from memories.errors import InvalidInput
 from memories.ingest import versions
 from memories.ingest.conversations import append_turns
 from memories.locks import lock_until_commit
-from memories.mining import absences, contents, filing
+from memories.mining import contents, filing
+from memories.mining.absences import Absences
 from memories.mining.contents import Contents
 from memories.mining.modes import Mode
 from memories.mining.report import Mined, Outcome, Report
 from memories.mining.skips import Reason, Skip, Skipped
 from memories.mining.walk import Found, survey
-from memories.models import DEFAULT_ROOM, Source, Wing
+from memories.models import DEFAULT_ROOM, Source
 from memories.projects import rooms
-from memories.projects.resolver import Project
 from memories.readers import transcript
 from memories.readers.turns import Conversation
 from memories.text import digest, path_text
@@ -28,31 +29,48 @@ from memories.wings import room_named
 
 logger = logging.getLogger(__name__)
 
+FILE, CONVERSATION, DOCUMENT = Source.Kind.FILE, Source.Kind.CONVERSATION, Source.Kind.DOCUMENT
+
 
 class Miner:
-    def __init__(self, path: Path, *, wing: str = "", mode: Mode = Mode.AUTO) -> None:
+    def __init__(
+        self, path: Path, *, wing: str = "", mode: Mode = Mode.AUTO, dry_run: bool = False
+    ) -> None:
         self.mode = mode
+        self.dry_run = dry_run
         self.survey = survey(path)
         self.report = Report(self.survey.root, skips=list(self.survey.skips))
         self._wings = filing.Wings(self.survey, wing)
-        self._absent: dict[Project, set[int]] = {}
+        self._absences = Absences(self.survey)
 
     def steps(self) -> Iterator[Found]:
         """Mine the files, giving each as it is finished."""
         for found in self.survey.files:
             if skip := self._mine(found):
                 self.report.skips.append(skip)
+            if skip or self.dry_run:
                 self._wings.forget()
             yield found
         if self.mode != Mode.CONVOS:
             self._archive_absent_files()
+        self.report.other_wings = self._wings.others_with_its_files(self.report.wings)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        """A dry run does the real work and takes it back, so that its counts are the real ones."""
+        with transaction.atomic():
+            yield
+            transaction.set_rollback(self.dry_run)
 
     def _mine(self, found: Found) -> Skip | None:
         try:
-            read = contents.read(found.path, self.mode)
-            with transaction.atomic():
-                log = read.log
-                mined = self._mine_log(found, read, log) if log else self._mine_text(found, read)
+            earlier = self._wings.kind_of_source(found)
+            read = contents.read(found.path, self.mode, self._transcripts(found, earlier))
+            with self._transaction():
+                if read.log:
+                    mined = self._mine_log(found, read, read.log)
+                else:
+                    mined = self._mine_text(found, read, self._kind(found, read, earlier))
         except Skipped as skipped:
             return Skip(found.path, skipped.reason, skipped.detail)
         except InvalidInput as error:
@@ -69,8 +87,30 @@ class Miner:
         self.report.damage += [(found.path, fault) for fault in read.damage]
         return None
 
+    def _transcripts(self, found: Found, earlier: str | None) -> contents.Transcripts:
+        if self.mode == Mode.CONVOS or (self.mode == Mode.AUTO and earlier == CONVERSATION):
+            return contents.Transcripts.EXPECTED
+        # In a repository, a dialogue is far more often a prompt or a fixture than the owner's own.
+        in_repository = found.project.checkout and self.survey.is_folder
+        if self.mode == Mode.PROJECT or in_repository:
+            return contents.Transcripts.NEVER
+        return contents.Transcripts.IF_PLAIN
+
+    def _kind(self, found: Found, read: Contents, earlier: str | None) -> Source.Kind:
+        """What outlives its file goes on doing so, unless --mode project says otherwise."""
+        if read.turns:
+            return CONVERSATION
+        if self.mode == Mode.PROJECT:
+            return FILE
+        if earlier == CONVERSATION:
+            raise Skipped(Reason.NO_TURNS, "The turns that it had are kept.")
+        if earlier:
+            return Source.Kind(earlier)
+        in_project = self.survey.is_folder or found.project.established
+        return FILE if self.mode == Mode.AUTO and in_project else DOCUMENT
+
     def _mine_log(self, found: Found, read: Contents, log: Conversation) -> Mined:
-        wing = self._wings.of_chats(found.project, log.folder)
+        wing = self._wings.of_log(found.project, log)
         # Resumed sessions share turns, so two of a wing's logs must not go in side by side.
         lock_until_commit(f"chat logs of wing {wing.pk}")
         source = wing.sources.select_for_update(no_key=True).filter(key=log.key).first()
@@ -79,7 +119,7 @@ class Miner:
             return Mined(wing, Outcome.UNCHANGED)
 
         outcome = Outcome.CHANGED if source else Outcome.NEW
-        source = source or Source(wing=wing, key=log.key, kind=Source.Kind.CONVERSATION)
+        source = source or Source(wing=wing, key=log.key, kind=CONVERSATION)
         source.format, source.content_hash = log.format, read.sha256
         self._note_place(source, found, changed=True)
         appended = append_turns(source, room_named(wing, DEFAULT_ROOM), log.turns, live=False)
@@ -87,15 +127,13 @@ class Miner:
             raise Skipped(Reason.NO_TURNS, "; ".join(read.damage[:3]))
         return Mined(wing, outcome if appended.added else Outcome.UNCHANGED, appended.drawers)
 
-    def _mine_text(self, found: Found, read: Contents) -> Mined:
-        kind = self._kind(found, read)
-        in_project = kind == Source.Kind.FILE
-        wing = (self._wings.of_files if in_project else self._wings.of_chats)(found.project)
-        rules = filing.room_rules(found) if in_project else ()
-        key, recipe = found.project.key_of(found.path), digest(chunking.VERSION, kind, repr(rules))
+    def _mine_text(self, found: Found, read: Contents, kind: Source.Kind) -> Mined:
+        wing = (self._wings.of_files if kind == FILE else self._wings.of_chats)(found.project)
+        rules = filing.room_rules(found) if kind == FILE else ()
+        recipe = digest(chunking.VERSION, kind, repr(rules))
 
-        lock_until_commit(f"source {wing.pk} {key}")
-        source = wing.sources.filter(key=key).first()
+        lock_until_commit(f"source {wing.pk} {found.key}")
+        source = wing.sources.filter(key=found.key).first()
         if source and not source.archived_at:
             if (source.content_hash, source.recipe) == (read.sha256, recipe):
                 self._note_place(source, found)
@@ -103,51 +141,42 @@ class Miner:
         elif not read.text.strip():
             raise Skipped(Reason.EMPTY)
 
-        chunks = [] if read.turns else chunking.chunk_file(read.text, found.path.name)
+        filed = rooms.route(found.relative, read.text, rules)
+        drafts = filing.drafts(wing, found, read, filed)
         outcome = Outcome.CHANGED
         if not source:
-            absent = self._absent_ids(found.project, wing) if in_project else set()
-            source = absences.take_moved(wing, read.sha256, chunks, absent) or Source(wing=wing)
+            source = self._absences.take_moved(found, wing, kind, read.sha256, drafts)
+            source = source or Source(wing=wing)
             outcome = Outcome.MOVED if source.pk else Outcome.NEW
-        refile = (source.key, source.recipe) != (key, recipe)
-        source.key, source.kind, source.archived_at = key, kind, None
+        refile = (source.key, source.recipe) != (found.key, recipe)
+        only_grows = source.kind == kind == CONVERSATION
+        source.key, source.kind, source.archived_at = found.key, kind, None
         source.content_hash, source.recipe = read.sha256, recipe
         source.format = transcript.FORMAT if read.turns else "text"
         self._note_place(source, found, changed=True)
 
-        filed = rooms.route(found.relative, read.text, rules)
-        drafts = filing.drafts(source, read, chunks, filed)
-        changes = versions.apply_version(source, drafts, refile=refile)
+        changes = versions.apply_version(source, drafts, refile=refile, only_grows=only_grows)
         if outcome == Outcome.CHANGED and not (changes.added or changes.retired):
             outcome = Outcome.UNCHANGED
         return Mined(wing, outcome, changes.added, changes.retired, room=filed[0].name)
 
-    def _kind(self, found: Found, read: Contents) -> Source.Kind:
-        if read.turns:
-            return Source.Kind.CONVERSATION
-        in_project = self.survey.is_folder or found.project.established
-        if self.mode == Mode.PROJECT or (self.mode == Mode.AUTO and in_project):
-            return Source.Kind.FILE
-        return Source.Kind.DOCUMENT
-
     def _note_place(self, source: Source, found: Found, *, changed: bool = False) -> None:
-        if changed or source.path != path_text(found.path):
-            source.path, source.title = path_text(found.path), path_text(found.path.name)
+        path = path_text(found.path)
+        # A worktree is soon removed, so the main checkout's path is kept while it is as good.
+        elsewhere = source.path != path and not (
+            source.path == source.key and Path(source.path).exists()
+        )
+        if changed or elsewhere:
+            source.path, source.title = path, path_text(found.path.name)
             source.mined_from = path_text(self.survey.root)
             source.save()
-
-    def _absent_ids(self, project: Project, wing: Wing) -> set[int]:
-        if project not in self._absent:
-            absent = absences.absent_files(self.survey, self.survey.skips, project, wing)
-            self._absent[project] = {source.pk for source in absent}
-        return self._absent[project]
 
     def _archive_absent_files(self) -> None:
         for project in self.survey.projects:
             if not (wing := self._wings.existing(project)):
                 continue
-            for source in absences.absent_files(self.survey, self.report.skips, project, wing):
-                with transaction.atomic():
+            for source in self._absences.files(project, wing, self.report.skips):
+                with self._transaction():
                     archived = versions.archive(source, reason="Its file was deleted or excluded")
                     source.archived_at = timezone.now()
                     source.save()

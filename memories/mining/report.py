@@ -36,13 +36,14 @@ class Report:
     drawers_added: int = 0
     drawers_superseded: int = 0
     drawers_archived: int = 0
-    wings: dict[int, str] = field(default_factory=dict)
+    wings: dict[str, int] = field(default_factory=dict)  # their names and keys
+    other_wings: list[str] = field(default_factory=list)  # those with older copies of its files
     rooms: Counter[str] = field(default_factory=Counter)  # files that were filed in each
     skips: list[Skip] = field(default_factory=list)
     damage: list[tuple[Path, str]] = field(default_factory=list)
 
     def count(self, mined: Mined) -> None:
-        self.wings[mined.wing.pk] = mined.wing.name
+        self.wings[mined.wing.name] = mined.wing.pk
         self.files[mined.outcome] += 1
         self.drawers_added += mined.added
         self.drawers_superseded += mined.superseded

@@ -51,14 +51,17 @@ def _any_of(patterns: str) -> re.Pattern[str]:
 
 _NOISE_FOLDERS = _any_of(
     """.git .hg .svn node_modules bower_components site-packages __pycache__ .venv .tox .nox
-    .*_cache .cache .hypothesis *.egg-info *.dist-info .eggs .ipynb_checkpoints dist build target
-    coverage htmlcov .next .nuxt .svelte-kit .turbo .parcel-cache .gradle .terraform .idea .vscode
+    .*_cache .cache .hypothesis *.egg-info *.dist-info .eggs .ipynb_checkpoints
+    htmlcov .next .nuxt .svelte-kit .turbo .parcel-cache .gradle .terraform .idea .vscode
     .obsidian .trash __MACOSX .palace .mempalace"""
 )
+# Deep in a source tree, these are as likely to be code as its output.
+_OUTPUT_FOLDERS = _any_of("dist build target coverage")
+_MANIFESTS = "package.json pyproject.toml setup.py Cargo.toml pom.xml build.gradle CMakeLists.txt"
 _SECRET_FOLDERS = _any_of(".ssh .gnupg .aws .kube .docker .secrets")
 _NOISE_FILES = _any_of(
     f""".git .gitignore .gitattributes .gitkeep .DS_Store Thumbs.db ._* *.min.js *.min.css *.js.map
-    *.css.map *.swp *~ {" ".join(FILE_NAMES)}"""
+    *.css.map *.swp *~ sessions-index.json agent-*.meta.json {" ".join(FILE_NAMES)}"""
 )
 _LOCK_FILES = _any_of(
     "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json *.lock.hcl go.sum"
@@ -66,7 +69,7 @@ _LOCK_FILES = _any_of(
 )
 _SECRET_FILES = _any_of(
     """.env .env.* .env-* *.env .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore
-    *.kdbx id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .htpasswd
+    *.kdbx id_rsa id_dsa id_ecdsa id_ed25519 .netrc .npmrc .pypirc .pgpass .htpasswd
     .git-credentials credentials credentials.json .credentials.json auth.json client_secret*.json
     service-account*.json secrets.json secrets.y*ml secrets.toml *.tfvars *.tfstate*"""
 )
@@ -76,11 +79,28 @@ _BINARY_FILES = _any_of("*.pdf *.ps *.eps *.ai *.svg *.pyc *.tar")
 _PRIVATE_KEY = re.compile(r"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
-def reason_for_folder(folder: Path) -> Reason | None:
+def is_within_secrets(path: Path) -> bool:
+    return any(map(_SECRET_FOLDERS.match, path.parts))
+
+
+def reason_for_folder(folder: Path, *, at_the_top: bool) -> Reason | None:
     if _SECRET_FOLDERS.match(folder.name):
         return Reason.SECRET
-    marked = any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
-    return Reason.NOISE if marked or _NOISE_FOLDERS.match(folder.name) else None
+    is_noise = (
+        _NOISE_FOLDERS.match(folder.name)
+        or _has_any(folder, "pyvenv.cfg CACHEDIR.TAG")
+        or (
+            _OUTPUT_FOLDERS.match(folder.name)
+            and (at_the_top or _has_any(folder.parent, _MANIFESTS))
+        )
+        # Claude Code keeps long tool output in full beside the session's log.
+        or (folder.name == "tool-results" and os.path.exists(f"{folder.parent}.jsonl"))
+    )
+    return Reason.NOISE if is_noise else None
+
+
+def _has_any(folder: Path, names: str) -> bool:
+    return any(os.path.exists(folder / name) for name in names.split())
 
 
 def reason_for_file(name: str) -> Reason | None:

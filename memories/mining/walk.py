@@ -27,6 +27,10 @@ class Found:
     def relative(self) -> Path:
         return self.path.relative_to(self.project.base)
 
+    @property
+    def key(self) -> str:
+        return self.project.key_of(self.path)
+
 
 @dataclass
 class Survey:
@@ -40,6 +44,8 @@ class Survey:
 
 def survey(path: Path, *, with_config: bool = True) -> Survey:
     root = _existing(path)
+    if skips.is_within_secrets(root):
+        return Survey(root, root.is_dir(), skips=[Skip(root, Reason.SECRET)])
     if not root.is_dir():
         project = project_of(root.parent)
         # A file named outright is wanted, whatever ignore rules say; its secrets still are not.
@@ -119,20 +125,23 @@ class _Walk:
                 continue
             if path.name == ".git":
                 continue
-            if reason := self._reason_to_skip(path, mode, rules):
+            if reason := self._reason_to_skip(path, mode, rules, project):
                 self._skip(path, reason, _link_detail(path) if reason == Reason.LINK else "")
             elif not stat.S_ISDIR(mode):
                 self.result.files.append(Found(path, project))
             elif entry := self._enter(path, project, rules):
                 yield entry
 
-    def _reason_to_skip(self, path: Path, mode: int, rules: ignore.Rules) -> Reason | None:
+    def _reason_to_skip(
+        self, path: Path, mode: int, rules: ignore.Rules, project: Project
+    ) -> Reason | None:
         if ignore.is_ignored(path, rules, is_folder=stat.S_ISDIR(mode)):
             return Reason.IGNORED
         if stat.S_ISLNK(mode):
             return Reason.LINK
         if stat.S_ISDIR(mode):
-            return Reason.NOISE if path in self.own_folders else skips.reason_for_folder(path)
+            own = Reason.NOISE if path in self.own_folders else None
+            return own or skips.reason_for_folder(path, at_the_top=path.parent == project.root)
         return skips.reason_for_file(path.name) if stat.S_ISREG(mode) else Reason.SPECIAL
 
     def _enter(

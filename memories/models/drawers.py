@@ -168,3 +168,8 @@ class Drawer(PublicModel):
 
     def __str__(self) -> str:
         return Truncator(" ".join(self.text[:200].split())).chars(80)
+
+    def put_in(self, source: Source, position: int) -> None:
+        """Give a new drawer its source, whose scope it takes."""
+        self.source, self.position = source, position
+        self.persona, self.world = source.persona, source.world

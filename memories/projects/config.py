@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ FILE_NAMES = (
     "mempal.yaml",
     "mempal.yml",
 )
+
+KEYS = ("wing", "rooms", "exclude_patterns")
 
 _HEADER = """\
 # How Palace files this project. A file goes to the room that has its folder, else to the one
@@ -56,6 +59,9 @@ def load(path: Path) -> Config:
         data = yaml.load(decode(path.read_bytes()).text, yaml.BaseLoader) or {}  # noqa: S506
         if not isinstance(data, dict):
             raise InvalidInput("It must hold the keys wing, rooms or exclude_patterns.")
+        for key in data.keys() - set(KEYS):  # MemPalace's other keys pass; a misspelling does not
+            for meant in get_close_matches(str(key), KEYS, n=1):
+                raise InvalidInput(f"It has the key `{key}`, where `{meant}` seems meant.")
         wing = _text(data, "wing")
         return Config(
             path=path,

@@ -60,8 +60,8 @@ def project_of(folder: Path, *, with_config: bool = True) -> Project:
     if checkout:
         marked: Path | None = checkout.root
     else:
-        mined = Folder.objects.filter(mined=True, path__in=map(path_text, above))
-        known = set(mined.values_list("path", flat=True))
+        recorded = Folder.objects.filter(path__in=map(path_text, above))
+        known = {each.path for each in recorded if each.mined or not os.path.exists(each.path)}
         marked = next((f for f in above if config.config_path(f) or path_text(f) in known), None)
 
     root = marked or folder
@@ -99,8 +99,13 @@ def wing_of(project: Project, *, chosen: str = "", mined: bool = False) -> Wing:
     named_by_a_subfolder = project.base != project.root and project.config and project.config.wing
     if not folder and not named_by_a_subfolder:
         Folder.objects.create(wing=wing, path=path, fingerprint=_fingerprint(project), mined=mined)
-    elif folder and mined and not folder.mined:
-        Folder.objects.filter(pk=folder.pk).update(mined=True)
+    elif folder:
+        renamed_in_its_file = not chosen and not named_by_a_subfolder
+        now = {"mined": mined or folder.mined, "wing": wing if renamed_in_its_file else folder.wing}
+        Folder.objects.filter(pk=folder.pk).exclude(**now).update(**now)
+    if project.root != project.main and not chosen and not named_by_a_subfolder:
+        # Chat logs go on naming a worktree after it has been removed.
+        Folder.objects.get_or_create(path=path_text(project.root), defaults={"wing": wing})
     return wing
 
 
@@ -127,10 +132,10 @@ def _configured_wing(settings: Config, folder: Folder | None) -> Wing:
 
 
 def _unclaimed_wing(main: Path) -> Wing:
-    """Named after the folder. A wing of that name is adopted unless another folder has it."""
+    """Named after the folder. A normal wing of that name is adopted, unless a folder has it."""
     for name in _names_for(main):
         wing = Wing.objects.named(name)
-        if not wing or not (wing.sharing == Wing.Sharing.SHARED or wing.folders.exists()):
+        if not wing or not (wing.sharing != Wing.Sharing.NORMAL or wing.folders.exists()):
             return wing or wing_for_writing(COMMAND_LINE, name)
     raise AssertionError("the names never run out")
 
@@ -149,23 +154,37 @@ def _fingerprint(project: Project) -> str:
         status = project.main.stat()
     except OSError:
         return ""
-    # A freed inode is soon used again, so the name must agree too.
-    return path_text(f"inode {status.st_dev} {status.st_ino} {project.main.name}")
+    return f"inode {status.st_dev} {status.st_ino}"
 
 
 def _moved_here(project: Project) -> Folder | None:
-    """The record of this project under a path that is gone, brought up to date."""
-    namesakes = Folder.objects.filter(fingerprint=_fingerprint(project)).exclude(fingerprint="")
-    folder = next((each for each in namesakes if not os.path.exists(each.path)), None)
-    if not folder:
+    """If the project was known under a path that is gone, its sources follow it here.
+
+    The old path keeps its record, since chat logs go on naming it.
+    """
+    alike = Folder.objects.filter(fingerprint=_fingerprint(project)).exclude(fingerprint="")
+    before = next((each for each in alike if _has_moved(each, project.main)), None)
+    if not before:
         return None
-    old, new = folder.path, path_text(project.main)
-    sources = Source.objects.filter(wing=folder.wing_id)
+    old, new = before.path, path_text(project.main)
+    sources = Source.objects.filter(wing=before.wing_id)
     if not sources.filter(key__startswith=f"{new}/").exists():
         for field in ("key", "path", "mined_from"):
             inside = sources.filter(**{f"{field}__startswith": f"{old}/"})
             inside |= sources.filter(**{field: old})
             inside.update(**{field: Concat(Value(new), Substr(field, len(old) + 1))})
-    folder.path = new
-    folder.save()
-    return folder
+    Folder.objects.filter(pk=before.pk).update(fingerprint="")
+    return Folder.objects.create(
+        wing=before.wing, path=new, fingerprint=before.fingerprint, mined=before.mined
+    )
+
+
+def _has_moved(folder: Folder, to: Path) -> bool:
+    if os.path.exists(folder.path):
+        return False
+    if folder.fingerprint.startswith("remote") or Path(folder.path).name == to.name:
+        return True
+    # A freed inode is soon used again, so under another name its files must have come too.
+    files = folder.wing.sources.filter(key__startswith=f"{folder.path}/", archived_at=None)
+    paths = [to / source.key[len(folder.path) + 1 :] for source in files[:20]]
+    return 2 * sum(map(os.path.exists, paths)) > len(paths) > 0

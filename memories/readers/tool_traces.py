@@ -12,7 +12,7 @@ _MEMORY_TOOL = re.compile(r"palace|memory|mem0|hindsight", re.IGNORECASE)
 # Their output restates a file, which is mined in its own right and may hold secrets.
 _FILE_TOOLS = {"Read", "Write", "Edit", "MultiEdit", "NotebookEdit"}
 _MAIN_ARGUMENTS = ("command", "query", "url", "description", "pattern", "plan", "prompt", "path")
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{200,}={0,2}")
 
 
@@ -38,7 +38,7 @@ def _call(name: str, arguments: dict[str, Any]) -> str:
 
 
 def head_and_tail(output: str) -> str:
-    output = _BASE64.sub("[data]", _COLOUR.sub("", output)).strip("\n")
+    output = _BASE64.sub("[data]", COLOUR.sub("", output)).strip("\n")
     head = "\n".join(output[:EDGE_CHARACTERS].split("\n")[:EDGE_LINES])
     tail = "\n".join(output[-EDGE_CHARACTERS:].split("\n")[-EDGE_LINES:])
     left_out = len(output) - len(head) - len(tail)

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
+from django.utils import timezone
+
 from memories.dates import first_date_in
 from memories.models import Origin
+from memories.readers.tool_traces import COLOUR
 from memories.readers.turns import Turn
 
 FORMAT = "transcript"
@@ -54,7 +57,7 @@ def read(text: str, time: datetime | None, *, expected: bool) -> list[Turn] | No
     Unless a transcript is `expected`, only a plain dialogue of a user and an assistant counts:
     a manual's example or a quotation must not become the user's own words.
     """
-    lines = text.split("\n")
+    lines = COLOUR.sub("", text).split("\n")
     prose = _outside_code(lines)
     starts = _labelled(lines, prose)
     if not expected and not _is_plain_dialogue(lines, starts):
@@ -68,9 +71,12 @@ def read(text: str, time: datetime | None, *, expected: bool) -> list[Turn] | No
     time = first_date_in(preamble[:500]) or time
     starts.insert(0, _Start(0, 0, "", Origin.DOCUMENT))
     ends = [start.line for start in starts[1:]] + [len(lines)]
-    turns = []
+    turns, day = [], ""
     for start, end in zip(starts, ends, strict=True):
-        time = first_date_in(start.stamp) or time
+        # A bare 14:40 is a time of day only after a dated stamp. Else it may be an offset.
+        stamp = f"{day} {start.stamp}" if day and not first_date_in(start.stamp) else start.stamp
+        if start.stamp and (stamped := first_date_in(stamp)):
+            time, day = stamped, timezone.localdate(stamped).isoformat()
         body = [lines[start.line][start.column :], *lines[start.line + 1 : end]][: end - start.line]
         if filled := [offset for offset, line in enumerate(body) if line.strip()]:
             first, last = filled[0], filled[-1] + 1
@@ -109,12 +115,22 @@ def _labelled(lines: list[str], prose: list[int]) -> list[_Start]:
     capitalised = any(name[0].isupper() and name.casefold() in roles for name in names)
 
     starts = []
+    first_labels: dict[tuple[Origin, bool], str] = {}
     for number, match in labels.items():
         name, stamp = match["name"], match["before"] or match["bare"] or match["after"] or ""
         # `user: root` in the middle of a reply is a setting, where the labels are `User:`.
         setting = capitalised and name.islower() and number and lines[number - 1].strip()
-        if name.casefold() in roles and not setting:
-            starts.append(_Start(number, match.end(), name, roles[name.casefold()], stamp.strip()))
+        if (origin := roles.get(name.casefold())) and not setting:
+            # `Human:` in a chat labelled `User:` is being quoted.
+            if (
+                first_labels.setdefault((origin, name.isascii()), name.casefold())
+                == name.casefold()
+            ):
+                starts.append(_Start(number, match.end(), name, origin, stamp.strip()))
+        elif (
+            name in ("System", "系统") and both_sides and not (number and lines[number - 1].strip())
+        ):
+            starts.append(_Start(number, match.end(), name, Origin.TOOL, stamp.strip()))
         elif name in people or match["before"] or match["bare"]:
             starts.append(_Start(number, match.end(), name, Origin.OTHER_PERSON, stamp.strip()))
     return starts

@@ -18,7 +18,7 @@ def can_read(text: str) -> bool:
 
 
 def rerank(question: str, hits: list[Hit]) -> None:
-    """Add its opinion to each hit. One that it cannot read gets the average, and keeps its place."""
+    """Add its opinion to each hit. One that it cannot read gets the average, to hold its place."""
     readable = [hit for hit in hits if can_read(hit.drawer.text)]
     if not readable:
         return

@@ -3,10 +3,9 @@
 import subprocess
 import time
 from collections.abc import Collection, Iterable
-from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,9 +15,6 @@ from palace import startup
 from palace.cli.output import counted, say, show, show_table
 from palace.home import Home
 from palace.server import record
-
-if TYPE_CHECKING:
-    from memories.mining.miner import Miner
 
 Wing = Annotated[str, typer.Option(help="By default, the wing of the project it is in.")]
 # Typer would refuse an unreadable path itself, in words that name no remedy.
@@ -58,13 +54,16 @@ def mine(
     """Store a file or folder. Run it again to pick up changes, or to resume."""
     started = time.monotonic()
     startup.prepare()
+    from memories.callers import COMMAND_LINE, acting_as
     from memories.mining.miner import Miner
     from palace.cli.summary import show_summary
 
-    miner = Miner(path, wing=wing, mode=mode)
+    miner = Miner(path, wing=wing, mode=mode, dry_run=dry_run)
     try:
-        _read_files(miner, dry_run=dry_run)
-        closing = "Dry run: nothing was stored." if dry_run else _finish(miner.report.wings, wait)
+        with acting_as(COMMAND_LINE):
+            _with_progress("Reading files", (1 for _ in miner.steps()), len(miner.survey.files))
+        wing_ids = list(miner.report.wings.values())
+        closing = "Dry run: nothing was stored." if dry_run else _finish(wing_ids, wait)
     except KeyboardInterrupt:
         show_summary(miner.report, time.monotonic() - started, verbose=verbose)
         say("Stopped. Run the same command again to resume.")
@@ -73,17 +72,6 @@ def mine(
     if refusal := miner.report.refusal():
         raise InvalidInput(refusal)
     show(closing)
-
-
-def _read_files(miner: "Miner", *, dry_run: bool) -> None:
-    from django.db import transaction
-
-    from memories.callers import COMMAND_LINE, acting_as
-
-    with acting_as(COMMAND_LINE), transaction.atomic() if dry_run else nullcontext():
-        _with_progress("Reading files", (1 for _ in miner.steps()), len(miner.survey.files))
-        if dry_run:
-            transaction.set_rollback(True)
 
 
 def _finish(wing_ids: Collection[int], wait: bool) -> str:

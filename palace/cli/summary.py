@@ -1,5 +1,6 @@
 """The closing summary of `palace mine`."""
 
+import shlex
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,7 +14,7 @@ FAULTS_SHOWN = 20
 
 
 def show_summary(report: Report, seconds: float, *, verbose: bool) -> None:
-    wings = sorted(report.wings.values())
+    wings = sorted(report.wings)
     into = f" into {'wing' if len(wings) == 1 else 'wings'} {', '.join(wings)}" if wings else ""
     show(f"Read {path_text(report.root)}{into} in {seconds:.1f} s.")
     show(f"  Files:    {_tally({str(outcome): report.files[outcome] for outcome in Outcome})}")
@@ -35,6 +36,11 @@ def show_summary(report: Report, seconds: float, *, verbose: bool) -> None:
         lines = [f"{_name(report, skip.path)}: {skip.detail}".removesuffix(": ") for skip in skips]
         show(f"Skipped {len(skips):,}, {reason}:")
         _show_some(lines, None if verbose else FAULTS_SHOWN if reason in FAULTS else EXAMPLES)
+    for other in report.other_wings if wings else ():
+        show(
+            f"Wing {other} holds files of this folder too, and was not updated. "
+            f"To join them: palace wing merge {shlex.join([other, wings[0]])}"
+        )
     if report.damage:
         show("Kept, except that:")
         lines = [f"{_name(report, path)}: {fault}" for path, fault in report.damage]

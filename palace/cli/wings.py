@@ -33,7 +33,8 @@ def rename(wing: str, name: str) -> None:
 def merge(wing: str, into: Annotated[str, typer.Argument(help="The wing that remains.")]) -> None:
     """Move all that one wing holds into another."""
     merged = call("merge_wings", wing=wing, into=into)
-    show(f"Merged {wing} into {merged['name']}, which has {counted(merged['drawers'], 'drawer')}.")
+    drawers = counted(merged["drawers"], "drawer")
+    show(f"Merged {wing} into {merged['name']}, which is {merged['sharing']} and has {drawers}.")
 
 
 @app.command()

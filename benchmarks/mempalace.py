@@ -1,0 +1,72 @@
+"""MemPalace as its users install it, in an environment and a HOME of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+
+REQUIREMENTS = ["mempalace==3.11.0", "tokenizers<1"]
+MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL_FILES = (
+    "onnx/model.onnx config.json tokenizer.json tokenizer_config.json special_tokens_map.json"
+    " vocab.txt"
+)
+
+
+class MemPalace:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.env = {
+            "PATH": os.defpath,
+            "HOME": str(home),
+            "ANONYMIZED_TELEMETRY": "False",
+            "ORT_DISABLE_TELEMETRY": "1",
+        }
+
+    def install(self) -> None:
+        uv, venv = os.environ.get("UV", "uv"), str(self.home / "venv")
+        subprocess.run([uv, "venv", "--quiet", venv], check=True)
+        install = [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", venv]
+        subprocess.run([*install, *REQUIREMENTS], check=True, cwd=self.home)
+        # Where Chroma would put the same model, had it downloaded it from its own host.
+        models = self.home / ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx"
+        models.mkdir(parents=True)
+        for name in MODEL_FILES.split():
+            shutil.copyfile(hf_hub_download(MODEL, name), models / Path(name).name)
+
+    def run(self, *arguments: str) -> None:
+        command = [*self._command("mempalace"), *arguments]
+        subprocess.run(command, env=self.env, cwd=self.home, check=True, stdout=subprocess.DEVNULL)
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """Its MCP server, over stdio."""
+        with subprocess.Popen(
+            self._command("mempalace-mcp"),
+            env=self.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        ) as self._server:
+            self._call("initialize", protocolVersion="2025-06-18", capabilities={})
+            yield
+
+    def tool(self, name: str, **arguments: Any) -> Any:
+        result = self._call("tools/call", name=f"mempalace_{name}", arguments=arguments)
+        return json.loads(result["content"][0]["text"])
+
+    def _call(self, method: str, **parameters: Any) -> Any:
+        assert self._server.stdin and self._server.stdout  # noqa: S101, PT018
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
+        print(json.dumps(request), file=self._server.stdin, flush=True)
+        return json.loads(self._server.stdout.readline())["result"]
+
+    def _command(self, program: str) -> list[str]:
+        return [str(self.home / "venv/bin" / program), "--palace", str(self.home / "palace")]
