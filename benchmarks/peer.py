@@ -53,8 +53,8 @@ def report_mining(
     )
     theirs = time.perf_counter() - started - ours
     print(
-        f"mining {characters:,} characters of {folder.name}: Palace {characters / ours:,.0f} a second,"
-        f" MemPalace {characters / theirs:,.0f}: {theirs / ours:.2f}x",
+        f"mining {characters:,} characters of {folder.name}: "
+        f"Palace {characters / ours:,.0f} a second, MemPalace {characters / theirs:,.0f}: {theirs / ours:.2f}x",
         flush=True,
     )
 

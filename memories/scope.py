@@ -1,4 +1,3 @@
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,13 +14,13 @@ class Scope:
     at: datetime
     world: str = REAL_WORLD
     persona: str = ""
-    rooms: Mapping[int, str] | None = None  # their keys and names
-    kind: Sequence[str] = ()
-    origin: Sequence[str] = ()
+    rooms: tuple[tuple[int, str], ...] | None = None  # the key and name of each
+    kind: tuple[str, ...] = ()
+    origin: tuple[str, ...] = ()
     speaker: str = ""
     since: datetime | None = None
     before: datetime | None = None
-    during: Sequence[Period] = ()
+    during: tuple[Period, ...] = ()
 
     @property
     def is_narrowed(self) -> bool:

@@ -1,11 +1,11 @@
 """The one way that an operation is run."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from django.db import transaction
-from rest_framework.serializers import Serializer
+from rest_framework.serializers import Serializer, ValidationError
 
 from memories.callers import Caller, acting_as
 from memories.errors import Forbidden, InvalidInput
@@ -35,22 +35,33 @@ def invoke(name: str, caller: Caller, data: Any, *, idempotency_key: str = "") -
 
 
 def _run(operation: Operation, caller: Caller, arguments: Mapping[str, Any]) -> Reply:
-    return dict(operation.gives(operation.function(caller=caller, **arguments)).data)
+    return _built(operation.gives).to_representation(operation.function(caller=caller, **arguments))
 
 
 def _list(operation: Operation, caller: Caller, data: Mapping[str, Any]) -> Reply:
     filters = dict(data)
-    page = {name: filters.pop(name) for name in data.keys() & paging.PageInput().fields.keys()}
+    page = {
+        name: filters.pop(name) for name in data.keys() & _built(paging.PageInput).fields.keys()
+    }
     rows = operation.function(caller=caller, **_validated(operation.takes, filters))
     results, cursor = paging.page_of(rows, **_validated(paging.PageInput, page))
-    return {"results": operation.gives(results, many=True).data, "next": cursor}
+    return {
+        "results": list(map(_built(operation.gives).to_representation, results)),
+        "next": cursor,
+    }
 
 
 def _validated(takes: type[Serializer[Any]], data: Any) -> Mapping[str, Any]:
-    serializer = takes(data=[] if data is None else data)
-    if not serializer.is_valid():
-        raise InvalidInput(" ".join(list(_faults(serializer.errors))[:MAX_FAULTS_NAMED]))
-    return serializer.validated_data
+    try:
+        return _built(takes).run_validation([] if data is None else data)
+    except ValidationError as error:
+        raise InvalidInput(" ".join(list(_faults(error.detail))[:MAX_FAULTS_NAMED])) from None
+
+
+@cache
+def _built(serializer: type[Serializer[Any]]) -> Serializer[Any]:
+    """Building one copies all its fields. Given no instance and no data, it holds no state."""
+    return serializer()
 
 
 def _faults(errors: Any, field: str = "") -> Iterator[str]:

@@ -56,8 +56,8 @@ class DrawerQuerySet(models.QuerySet["Drawer"]):
             Q(valid_to=None) | Q(valid_to__gt=scope.at),
         ]
         if scope.rooms is not None:
-            names = list(set(scope.rooms.values()))
-            conditions.append(Q(room__in=list(scope.rooms)) | Q(also_in__overlap=names))
+            rooms = dict(scope.rooms)
+            conditions.append(Q(room__in=list(rooms)) | Q(also_in__overlap=list(rooms.values())))
         if scope.during:
             periods = (
                 Q(occurred_at__gte=start, occurred_at__lt=end) for start, end in scope.during

@@ -8,15 +8,9 @@ from rapidfuzz import fuzz, process
 from memories.models import VectorSpace
 from memories.recall.hits import Hit
 from memories.recall.neighbourhood import Floats
-from memories.recall.reach import Reach
 
 # Evidence for one question is alike by nature, so only likeness beyond this counts as repetition.
 REPETITION_FROM = 0.8
-
-_VECTORS = """
-SELECT drawer_id, halfvec_send(vector) FROM memories_embedding
-WHERE drawer_id = ANY(%(ids)s) AND space_id = %(space)s AND ordinal = 0
-"""
 
 
 def diversify(hits: list[Hit], likeness: Floats, balance: float) -> list[Hit]:
@@ -35,15 +29,12 @@ def diversify(hits: list[Hit], likeness: Floats, balance: float) -> list[Hit]:
     return chosen
 
 
-def likeness_of(hits: Sequence[Hit], space: VectorSpace | None, reach: Reach) -> Floats:
+def likeness_of(hits: Sequence[Hit], space: VectorSpace | None) -> Floats:
     """The cosine of each pair; or with no model, how many words each pair shares."""
     if not space:
         texts = [hit.drawer.text[:500] for hit in hits]
         return process.cdist(texts, texts, scorer=fuzz.token_sort_ratio, dtype=np.float64) / 100
-    sent = dict(reach.rows(_VECTORS, ids=[hit.place.id for hit in hits], space=space.pk))
-    vectors = np.zeros((len(hits), space.dimensions))
-    for row, hit in zip(vectors, hits, strict=True):
-        if data := sent.get(hit.place.id):
-            row[:] = np.frombuffer(data, dtype=">f2", offset=4)
+    none = np.zeros(space.dimensions)
+    vectors = np.array([none if hit.vector is None else hit.vector for hit in hits], dtype=float)
     # Not `@`, whose threads would go on spinning beside the next query's embedding.
     return np.einsum("ik,jk->ij", vectors, vectors)

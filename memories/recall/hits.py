@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from memories.models import Drawer
 from memories.recall.reach import Place
@@ -17,6 +18,7 @@ class Hit:
     relevance: float
     signals: dict[str, float] = field(default_factory=dict)
     drawer: Drawer = field(init=False)  # set once it is read
+    vector: Any = None  # of its first window, once it is read, if it has one
 
 
 def best_first(hits: list[Hit]) -> list[Hit]:

@@ -32,8 +32,8 @@ FROM (
 ) drawer,
 LATERAL (
     SELECT array_agg(array_position(%(terms)s::text[], term)) AS terms, array_agg(weight) AS weights
-    FROM (SELECT term, weight FROM memories_posting WHERE drawer_id = drawer.id OFFSET 0) own
-    WHERE term = ANY(%(terms)s::text[])
+    FROM memories_posting
+    WHERE drawer_id = drawer.id AND array_position(%(terms)s::text[], term) IS NOT NULL
 ) held
 """
 
@@ -67,7 +67,7 @@ def around(
         for number, value in zip(numbers or (), values or (), strict=True):
             weights[number - 1, column] = value / WEIGHT_SCALE
     return Neighbourhood(
-        places=[Place(*row[:-3]) for row in rows],
+        places=[Place._make(row[:-3]) for row in rows],
         cosines=np.array([row[-3] for row in rows], dtype=float),
         weights=dict(zip(terms, weights, strict=True)),
     )

@@ -1,9 +1,10 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 
 @dataclass(frozen=True)
 class Depth:
-    """How much work a mode does."""
+    """How much work a mode does, at the least. A higher limit widens it."""
 
     per_channel: int
     seeds: int
@@ -12,7 +13,7 @@ class Depth:
 
 
 DEPTHS = {
-    "fast": Depth(per_channel=100, seeds=60, postings=30_000),
+    "fast": Depth(per_channel=50, seeds=30, postings=30_000),
     "deep": Depth(per_channel=300, seeds=150, postings=300_000, reranked=50),
 }
 
@@ -28,6 +29,11 @@ class Options:
     mmr_lambda: float = 0.7
     collapse: bool = True
 
-    @property
+    @cached_property
     def depth(self) -> Depth:
-        return DEPTHS[self.mode]
+        least = DEPTHS[self.mode]
+        return replace(
+            least,
+            per_channel=max(least.per_channel, self.limit),
+            seeds=max(least.seeds, self.limit),
+        )

@@ -126,6 +126,6 @@ class Ranking:
             return score * freshness(place, self.reach.scope.at, options.half_life_days), place.id
 
         ordered = sorted({*by_words, *by_meaning, *cued}, key=rough, reverse=True)
-        count = max(options.depth.seeds, options.limit)
+        count = options.depth.seeds
         self.trace.drop(ordered[count:], f"not among the best {count} candidates")
         return ordered[:count]

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import datetime
-from functools import cached_property
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+import psycopg
 from django.core.cache import cache
 from django.db import connection
 
@@ -17,6 +18,7 @@ from memories.text import digest
 LARGE_COUNT = 2000
 LARGE_COUNT_SECONDS = 300
 
+_ANY_TIME = datetime.min.replace(tzinfo=UTC)
 _COUNTS = """
 SELECT term, (
     SELECT count(*) FROM (
@@ -45,29 +47,35 @@ Candidates = dict[Place, float]
 class Reach:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.drawers: DrawerQuerySet = Drawer.objects.recallable(scope)
         ids = ",".join(map(str, scope.wing_ids))
         # Only plain equality lets an index give a wing's postings in order of weight.
         self._wings = f"wing_id = {ids}" if len(scope.wing_ids) == 1 else f"wing_id IN ({ids})"
         self._key = digest(ids)
 
     def during(self, periods: Sequence[Period]) -> "Reach":
-        return Reach(replace(self.scope, during=periods))
+        return Reach(replace(self.scope, during=tuple(periods)))
 
-    def rows(self, template: str, **parameters: Any) -> list[tuple[Any, ...]]:
-        """Run SQL in which {wings} is a condition, and {recallable} a subquery giving Places."""
-        recallable = self._recallable if "{recallable}" in template else ""
-        with connection.cursor() as cursor:
-            cursor.execute(template.format(wings=self._wings, recallable=recallable), parameters)
-            while cursor.nextset():  # past any SET LOCAL
-                pass
-            return cursor.fetchall()
+    @cached_property
+    def drawers(self) -> DrawerQuerySet:
+        return Drawer.objects.recallable(self.scope)
 
-    def candidates(self, template: str, **parameters: Any) -> Candidates:
+    def rows(self, template: str, *, prepare: bool = True, **values: Any) -> list[tuple[Any, ...]]:
+        """Run SQL in which {wings} is a condition, and {recallable} a subquery giving Places.
+
+        Planning these takes longer than running them, so they are prepared. SQL whose best plan
+        depends on its values must not be.
+        """
+        recallable = _recallable_sql(replace(self.scope, at=_ANY_TIME))
+        sql = template.format(wings=self._wings, recallable=recallable)
+        connection.ensure_connection()
+        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+            return cursor.execute(sql, {"at": self.scope.at, **values}, prepare=prepare).fetchall()
+
+    def candidates(self, template: str, **values: Any) -> Candidates:
         """Run SQL that gives a Place and a score in each row, best first."""
         found: Candidates = {}
-        for *place, score in self.rows(template, **parameters):
-            found.setdefault(Place(*place), score)
+        for row in self.rows(template, **values):
+            found.setdefault(Place._make(row[:-1]), row[-1])
         return found
 
     @cached_property
@@ -92,7 +100,15 @@ class Reach:
         cache.set_many(large, LARGE_COUNT_SECONDS)
         return counts | counted
 
-    @cached_property
-    def _recallable(self) -> str:
-        sql, parameters = self.drawers.values(*Place._fields).query.sql_with_params()
-        return connection.ops.compose_sql(sql, parameters).replace("%", "%%")  # type: ignore[attr-defined]
+
+@lru_cache(maxsize=256)
+def _recallable_sql(timeless: Scope) -> str:
+    """The rule of recall as a subquery giving Places, with the time left as a parameter."""
+    drawers = Drawer.objects.recallable(timeless).values(*Place._fields)
+    compose = connection.ops.compose_sql  # type: ignore[attr-defined]
+    sql, values = drawers.query.sql_with_params()
+    literals = (
+        "%(at)s" if value == timeless.at else compose("%s", [value]).replace("%", "%%")
+        for value in values
+    )
+    return sql % tuple(literals)

@@ -22,8 +22,11 @@ def scope_for(
                 visible.filter(sharing=Wing.Sharing.SHARED).values_list("pk", flat=True)
             )
     else:
-        wing_ids = set(visible.exclude(sharing=Wing.Sharing.PRIVATE).values_list("pk", flat=True))
+        wing_ids = set(
+            visible.exclude(sharing=Wing.Sharing.PRIVATE).order_by().values_list("pk", flat=True)
+        )
+    filters |= {name: tuple(filters[name]) for name in filters.keys() & {"kind", "origin"}}
     if room:
         rooms = Room.objects.filter(wing__in=wing_ids, name__iexact=room)
-        filters["rooms"] = dict(rooms.values_list("pk", "name"))
+        filters["rooms"] = tuple(rooms.values_list("pk", "name"))
     return Scope(wing_ids=tuple(sorted(wing_ids)), at=timezone.now(), **filters)

@@ -9,12 +9,13 @@ from memories.models import Job, VectorSpace
 from memories.providers import embedders
 from memories.recall import diversity, reranking
 from memories.recall.asking.cleaning import readings
-from memories.recall.channels.meaning import Meaning
+from memories.recall.channels.meaning import Meaning, serving_space
 from memories.recall.duplicates import are_duplicates
 from memories.recall.hits import Hit, best_first, calibrate, freshness
 from memories.recall.options import Options
 from memories.recall.ranking import Ranking
 from memories.recall.reach import Reach
+from memories.recall.reading import read
 from memories.recall.trace import Trace
 from memories.recall.transport import without_transport
 from memories.scope import Scope
@@ -34,7 +35,7 @@ class Found:
 
 def search(query: str, scope: Scope, options: Options) -> Found:
     run = _Search(scope, options)
-    if not scope.wing_ids or scope.rooms == {}:
+    if not scope.wing_ids or scope.rooms == ():
         return Found([], run.trace)
     query = without_transport(query) or query
     questions = run.clean(query)
@@ -78,7 +79,7 @@ class _Search:
         if not count or not reranking.can_read(question):
             return hits
         with self.trace.stage("rerank") as stage:
-            top = self._read(hits[:count])
+            top = read(hits[:count], self.reach, self.space)
             try:
                 reranking.rerank(question, top)
             except Unavailable as error:
@@ -99,7 +100,7 @@ class _Search:
         with self.trace.stage("collapse") as stage:
             while hits and len(kept) < wanted:
                 page, hits = hits[:wanted], hits[wanted:]
-                for hit in self._read(page):
+                for hit in read(page, self.reach, self.space):
                     if self.options.collapse and (twin := _twin(hit, kept)):
                         self.trace.drop([hit.place], f"near-duplicate of {twin.drawer.uid}")
                     else:
@@ -110,14 +111,14 @@ class _Search:
     def diversify(self, hits: list[Hit]) -> list[Hit]:
         with self.trace.stage("diversify") as stage:
             if self.options.mmr_lambda < 1 and len(hits) > 1:
-                likeness = diversity.likeness_of(hits, self.space, self.reach)
+                likeness = diversity.likeness_of(hits, self.space)
                 hits = diversity.diversify(hits, likeness, self.options.mmr_lambda)
             self.trace.drop((hit.place for hit in hits[self.options.limit :]), "beyond the limit")
             return stage.keeps(self._above_minimum(hits[: self.options.limit]))
 
     def _start_embedding(self, questions: list[str]) -> list[Future[Meaning] | None]:
         if self.options.vector_weight:
-            self.space = VectorSpace.objects.filter(serving=True).first()
+            self.space = serving_space(self.reach)
             if space := self.space:
                 return [_embedding.submit(_meaning_of, question, space) for question in questions]
             if self.reach.size:
@@ -125,14 +126,6 @@ class _Search:
                 cause = held.message if held else "The embedding model has not run yet."
                 self.trace.notes.append(f"Searched by words only. {cause}")
         return [None] * len(questions)
-
-    def _read(self, hits: list[Hit]) -> list[Hit]:
-        """Those that may still be recalled, each with its drawer."""
-        drawers = self.reach.drawers.with_places().in_bulk([hit.place.id for hit in hits])
-        present = [hit for hit in hits if hit.place.id in drawers]
-        for hit in present:
-            hit.drawer = drawers[hit.place.id]
-        return present
 
     def _above_minimum(self, hits: list[Hit]) -> list[Hit]:
         least = self.options.min_score

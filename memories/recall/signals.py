@@ -129,16 +129,15 @@ class _Context:
         )
         owners = np.where(self.is_turn, [p.source_id or 0 for p in places], [-p.id for p in places])
         self.conversation = np.unique(owners, return_inverse=True)[1]
-        self.spots = self.conversation * 2**32 + [place.position for place in places]
-        self.order = np.argsort(self.spots)
+        spots = self.conversation * 2**32 + [place.position for place in places]
+        self.order = np.argsort(spots)
+        wanted = spots + np.array(WIDE)[:, None]
+        self.rows = self.order[np.searchsorted(spots[self.order], wanted).clip(max=len(spots) - 1)]
+        self.exists = spots[self.rows] == wanted
 
     def at(self, offset: int, values: Floats) -> Floats:
         """Each row's neighbour's value, or 0 where there is none or it was not fetched."""
-        if not offset:
-            return values
-        nearest = np.searchsorted(self.spots, self.spots + offset, sorter=self.order)
-        rows = self.order[nearest.clip(max=len(self.order) - 1)]
-        return values[..., rows] * (self.spots[rows] == self.spots + offset)
+        return values[..., self.rows[offset - WIDE.start]] * self.exists[offset - WIDE.start]
 
     def best_in_conversation(self, values: Floats) -> Floats:
         starts = np.flatnonzero(np.diff(self.conversation[self.order], prepend=-1))

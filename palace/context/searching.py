@@ -27,7 +27,7 @@ def search(
     found = pipeline.search(query, scope, Options(**options))
     if asked.get("wing") and not scope.wing_ids:
         found.trace.notes.append(f"No wing is named {asked['wing']!r}.")
-    elif scope.rooms == {}:
+    elif scope.rooms == ():
         found.trace.notes.append(f"No room is named {asked['room']!r}.")
 
     drawers: list[Drawer] = [hit.drawer for hit in found.hits]

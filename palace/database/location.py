@@ -26,7 +26,12 @@ def database_settings(home: Home, config: Config) -> dict[str, Any]:
         "PASSWORD": options.pop("password", ""),
         "HOST": options.pop("host", ""),
         "PORT": options.pop("port", ""),
-        "OPTIONS": {"connect_timeout": CONNECT_SECONDS, "client_encoding": "UTF8", **options},
+        "OPTIONS": {
+            "connect_timeout": CONNECT_SECONDS,
+            "client_encoding": "UTF8",
+            "prepare_threshold": 10**9,  # so only statements that ask for it are prepared
+            **options,
+        },
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
     }

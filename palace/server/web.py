@@ -1,5 +1,6 @@
 """The web process. It is given the listening sockets for HTTP and for lending the models."""
 
+import gc
 import socket
 import sys
 
@@ -22,6 +23,9 @@ def main(http: str, models: str) -> None:
         server_header=False,
         timeout_graceful_shutdown=3,
     )
+    config.load()
+    gc.freeze()  # or the collector would go through all of Django in the middle of a search
+    gc.set_threshold(20_000)
     uvicorn.Server(config).run([socket.socket(fileno=int(http))])
 
 

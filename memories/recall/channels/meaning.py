@@ -3,6 +3,7 @@
 import math
 
 from django.core.cache import cache
+from django.db import transaction
 
 from memories.models import VectorSpace
 from memories.providers.base import Vectors
@@ -25,16 +26,19 @@ FROM ({recallable}) drawer JOIN memories_embedding ON drawer_id = drawer.id
 WHERE space_id = %(space)s ORDER BY cosine DESC LIMIT %(limit)s
 """
 # The scan goes on until enough rows have passed the filters. Without a sort, only it can serve.
+_HNSW_SETTINGS = """
+SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
+    set_config('hnsw.ef_search', %(width)s, true),
+    set_config('hnsw.max_scan_tuples', '50000', true),
+    set_config('hnsw.scan_mem_multiplier', '2', true),
+    set_config('enable_sort', 'off', true)
+"""
+# The partial index is used only if its space and dimensions are written out.
 _HNSW = f"""
-SET LOCAL hnsw.iterative_scan = relaxed_order;
-SET LOCAL hnsw.ef_search = %(width)s;
-SET LOCAL hnsw.max_scan_tuples = 50000;
-SET LOCAL hnsw.scan_mem_multiplier = 2;
-SET LOCAL enable_sort = off;
-SELECT drawer.*, -(vector::halfvec(%(dimensions)s) <#> %(query)s::halfvec)
+SELECT drawer.*, -(vector::halfvec(DIMENSIONS) <#> %(query)s::halfvec)
 FROM memories_embedding, {_ALLOWED} drawer
-WHERE space_id = %(space)s AND {{wings}}
-ORDER BY vector::halfvec(%(dimensions)s) <#> %(query)s::halfvec LIMIT %(limit)s
+WHERE space_id = SPACE AND {{wings}}
+ORDER BY vector::halfvec(DIMENSIONS) <#> %(query)s::halfvec LIMIT %(limit)s
 """
 
 
@@ -43,23 +47,30 @@ class Meaning:
 
     def __init__(self, space: VectorSpace, vector: Vectors) -> None:
         self.space = space
-        self.vector = vector
         self.literal = f"[{','.join(map('{:.5f}'.format, vector.tolist()))}]"
 
     def best(self, reach: Reach, limit: int) -> Candidates:
         """Each drawer with the cosine of its nearest window."""
         asked = {"query": self.literal, "space": self.space.pk, "limit": limit}
         if _needs_the_index(reach):
-            width, dimensions = min(max(SEARCH_WIDTH, limit), 1000), self.space.dimensions
-            found = reach.candidates(_HNSW, width=width, dimensions=dimensions, **asked)
+            sql = _HNSW.replace("DIMENSIONS", str(self.space.dimensions))
+            with transaction.atomic():
+                reach.rows(_HNSW_SETTINGS, width=str(max(SEARCH_WIDTH, limit)))
+                found = reach.candidates(sql.replace("SPACE", str(self.space.pk)), **asked)
         elif not reach.scope.is_narrowed:
             found = reach.candidates(_SCAN_THEN_CHECK, **asked)
         else:
-            return reach.candidates(_JOIN_THEN_SCAN, **asked)
+            return reach.candidates(_JOIN_THEN_SCAN, prepare=False, **asked)
         # Few passed the check: the scope is sparser than its wings' size suggested.
         if len(found) < limit / 2 < reach.size / 4:
-            return reach.candidates(_JOIN_THEN_SCAN, **asked)
+            return reach.candidates(_JOIN_THEN_SCAN, prepare=False, **asked)
         return found
+
+
+def serving_space(reach: Reach) -> VectorSpace | None:
+    fields = ["id", "fingerprint", "dimensions"]
+    rows = reach.rows(f"SELECT {', '.join(fields)} FROM memories_vectorspace WHERE serving")
+    return VectorSpace.from_db("default", fields, rows[0]) if rows else None
 
 
 def _needs_the_index(reach: Reach) -> bool:

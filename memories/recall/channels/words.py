@@ -41,11 +41,11 @@ def best(
     sizes = [counts[term] for term in terms]
     if not reach.scope.is_narrowed:
         most = _most_for_each(sizes, effort)
-        cut = f"ORDER BY weight DESC LIMIT {most}" if most else "OFFSET 0"
-        found = reach.candidates(_RANK_THEN_CHECK.replace("CUT", cut), **asked)
+        cut = "ORDER BY weight DESC LIMIT %(most)s" if most else "OFFSET 0"
+        found = reach.candidates(_RANK_THEN_CHECK.replace("CUT", cut), most=most, **asked)
         if len(found) == limit or sum(sizes) <= 2 * limit:
             return found
-    return reach.candidates(_JOIN_THEN_RANK.replace("CUT", "OFFSET 0"), **asked)
+    return reach.candidates(_JOIN_THEN_RANK.replace("CUT", "OFFSET 0"), prepare=False, **asked)
 
 
 def _most_for_each(sizes: list[int], effort: int) -> int | None:
