@@ -8,16 +8,19 @@ import json
 import shutil
 import time
 import uuid
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 
 from benchmarks import corpus, locomo
 from benchmarks.driving import Palace, workspace
 from benchmarks.locomo import Turn
 from benchmarks.mempalace import MemPalace
 
-QUERIES = 300
-WARM_UP = 10
+BLOCK = 25
+# Each with the pause before a query, in which the processor's caches go cold, and its blocks.
+ROUNDS = [("warming up", 0.0, 1), ("back to back", 0.0, 12), ("after a pause", 0.1, 4)]
 TURNS_PER_SESSION = 200
 
 
@@ -54,28 +57,37 @@ def report_mining(
     theirs = time.perf_counter() - started - ours
     print(
         f"mining {characters:,} characters of {folder.name}: "
-        f"Palace {characters / ours:,.0f} a second, MemPalace {characters / theirs:,.0f}: {theirs / ours:.2f}x",
+        f"Palace {characters / ours:,.0f} a second, MemPalace {characters / theirs:,.0f}: "
+        f"{theirs / ours:.2f}x",
         flush=True,
     )
 
 
 def report_search(palace: Palace, peer: MemPalace, questions: list[str]) -> None:
-    """Each query goes to both in turn, once, for the same number of results."""
+    """Each question goes to each system once, for five results. They take turns in blocks."""
+
+    def timed_peer(question: str) -> float:
+        started = time.perf_counter()
+        if not peer.tool("search", query=question, limit=5)["results"]:
+            raise SystemExit(f"MemPalace found nothing for {question!r}")
+        return time.perf_counter() - started
+
+    systems = {"Palace": partial(palace.timed_search, limit=5), "MemPalace": timed_peer}
+    unasked = iter(questions)
     with peer.serving():
         drawers = palace.serve().api("GET", "/status")["drawers"]
         print(f"drawers: Palace {drawers:,}, MemPalace {peer.tool('status')['total_drawers']:,}")
-        rows = []
-        for question in questions[: WARM_UP + QUERIES]:
-            ours = palace.timed_search(question, limit=5)
-            started = time.perf_counter()
-            if not peer.tool("search", query=question, limit=5)["results"]:
-                raise SystemExit(f"MemPalace found nothing for {question!r}")
-            rows.append((1000 * ours, 1000 * (time.perf_counter() - started)))
-            time.sleep(0.1)  # its threads spin on after a query, and would slow the next
-    ours_ms, theirs_ms = zip(*rows[WARM_UP:], strict=True)
-    for name, ms in (("Palace", ours_ms), ("MemPalace", theirs_ms)):
-        print(f"{name} search: median {median(ms):.1f} ms, p95 {quantiles(ms, n=20)[-1]:.1f} ms")
-    print(f"Palace takes {median(ours_ms) / median(theirs_ms):.3f} of MemPalace's time")
+        for label, pause, blocks in ROUNDS:
+            times: dict[str, list[float]] = {name: [] for name in systems}
+            for _ in range(blocks):
+                block = list(islice(unasked, BLOCK))
+                for name, timed in systems.items():
+                    time.sleep(0.5)  # for the other's threads to stop spinning
+                    for question in block:
+                        time.sleep(pause)
+                        times[name].append(1000 * timed(question))
+            ours, theirs = map(median, times.values())
+            print(f"{label}: median {ours:.1f} ms against {theirs:.1f} ms, or {ours / theirs:.3f}")
 
 
 def main() -> None:
@@ -96,7 +108,7 @@ def main() -> None:
             palace.run("embed")  # neither first set-up nor a model's download is timed
             write_sessions(turns, chats)
             report_mining(palace, peer, chats, sum(len(turn["text"]) for turn in turns), chats=True)
-        report_search(palace, peer, questions[::3])
+        report_search(palace, peer, questions[::2])
         if arguments.project:
             palace.run("stop")
             palace.run("embed")

@@ -4,16 +4,15 @@ from palace import startup
 
 startup.load_django()
 
-from django.conf import settings  # noqa: E402
-from django.core.asgi import get_asgi_application  # noqa: E402
+from a2wsgi import WSGIMiddleware  # noqa: E402
+from django.core.wsgi import get_wsgi_application  # noqa: E402
 
 from memories.providers import embedders  # noqa: E402
 from palace.api.body_limit import limit_body  # noqa: E402
 
-# Each request has a thread of its own, so only a pool saves it a new connection. Other processes
-# must not have one: django-q2 forks, and forked pools read each other's replies.
-settings.DATABASES["default"]["CONN_MAX_AGE"] = 0
-settings.DATABASES["default"]["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 16, "timeout": 15}
+# Every view is synchronous. Django's own ASGI handler would give each request a new thread, and
+# so a cold connection; these threads last, and keep their prepared statements.
+_django = WSGIMiddleware(get_wsgi_application(), workers=16)  # type: ignore[arg-type]
 
-application = limit_body(get_asgi_application())
+application = limit_body(_django)
 embedders.warm_up()

@@ -114,7 +114,6 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
-warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
 LOGIN_REDIRECT_URL = "admin:index"
 SIMPLE_HISTORY_REVERT_DISABLED = True

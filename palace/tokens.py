@@ -60,7 +60,9 @@ def revoke_token(*, caller: Caller, name: str) -> Token:
 
 
 def caller_with(secret: str) -> Caller | None:
-    if not (token := Token.objects.filter(digest=hash_of(secret), revoked_at=None).first()):
+    # Raw, as this runs on every request and building the query would cost more than running it.
+    sql = "SELECT * FROM palace_token WHERE digest = %s AND revoked_at IS NULL"
+    if not (token := next(iter(Token.objects.raw(sql, [hash_of(secret)])), None)):
         return None
     now = timezone.now()
     if not token.last_used_at or now - token.last_used_at > NOTE_USE_EVERY:

@@ -6,8 +6,8 @@ from memories.ingest.conversations import record_conversation
 from memories.ingest.notes import add_drawer
 from memories.mining.miner import Miner
 from memories.models import Drawer, Status
-from memories.recall.search import search
 from memories.tasks import embed_now
+from palace.invoke import invoke
 
 
 def write(folder, files):
@@ -50,8 +50,12 @@ def converse(*lines, wing="chat", key="one", time=None, **options):
     return record_conversation(caller=COMMAND_LINE, wing=wing, key=key, turns=turns, **options)
 
 
+def call(operation, **arguments):
+    return invoke(operation, COMMAND_LINE, arguments)
+
+
 def found(query, **options):
-    return [hit.text for hit in search(caller=COMMAND_LINE, query=query, **options).results]
+    return [hit["text"] for hit in call("search", query=query, **options)["results"]]
 
 
 def active(**filters):

@@ -148,6 +148,11 @@ class Drawer(PublicModel):
             models.Index(fields=["source", "position"], name="drawer_by_place"),
             models.Index(fields=["occurred_at"], name="drawer_by_time"),
             models.Index(fields=["wing"], condition=STANDS_OUT, name="drawer_that_stands_out"),
+            models.Index(
+                fields=["wing", "occurred_at"],
+                condition=Q(origin=Origin.USER),
+                name="drawer_of_the_user",
+            ),
         ]
         constraints = [
             one_of("drawer", "origin", Origin),

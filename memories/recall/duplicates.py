@@ -1,13 +1,18 @@
 """Whether two texts say the same. In doubt they do not: a wrong merge hides a memory."""
 
 import re
+from collections import defaultdict
 
+from rapidfuzz import process
 from rapidfuzz.distance import OSA, Indel, Levenshtein
 
 from memories.indexing.stop_words import STOP_CHARACTERS
 from memories.indexing.terms import UNSPACED, is_unspaced
+from memories.models import Drawer
+from memories.recall.transport import without_transport
 
 SIMILARITY = 0.85
+COMPARED_CHARACTERS = 4000  # distance costs the square of the length; longer texts must be equal
 
 _UNIT = re.compile(
     rf"[{UNSPACED}]|[-+]?\d[\d.,:]*\d|[-+]?\d|(?:[^\W{UNSPACED}]|['’])+|[=<>!&|%$€£¥+*]=?"
@@ -22,10 +27,32 @@ _DECISIVE = re.compile(
 _FILLERS = {"a", "an", "the", *"请啦哈嘛喔哟真挺蛮非常", *STOP_CHARACTERS}
 
 
+class Distinct:
+    """Drawers of which no two say the same. The same words from another mouth are another fact."""
+
+    def __init__(self) -> None:
+        self._by_voice: dict[tuple[str, str], dict[Drawer, str]] = defaultdict(dict)
+
+    def admit(self, drawer: Drawer) -> Drawer | None:
+        """Take the drawer in, or else return the one that it repeats."""
+        known, text = self._by_voice[drawer.origin, drawer.speaker], without_transport(drawer.text)
+        plain = _plain(text)
+        similar = process.extract_iter(
+            plain, known, scorer=Levenshtein.normalized_similarity, score_cutoff=SIMILARITY
+        )
+        for *_, other in similar:
+            if are_duplicates(without_transport(other.text), text):
+                return other
+        known[drawer] = plain
+        return None
+
+
 def are_duplicates(one: str, other: str) -> bool:
     """Very similar, and differing in no number, name or negation."""
     if not Levenshtein.normalized_similarity(one, other, processor=_plain, score_cutoff=SIMILARITY):
         return False
+    if max(len(one), len(other)) > COMPARED_CHARACTERS:
+        return one == other
     left, right = _UNIT.findall(one), _UNIT.findall(other)
     edits = Indel.opcodes([unit.casefold() for unit in left], [unit.casefold() for unit in right])
     removed, added = [], []
@@ -45,7 +72,7 @@ def are_duplicates(one: str, other: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(text[:COMPARED_CHARACTERS].casefold().split())
 
 
 def _is_decisive(unit: str) -> bool:

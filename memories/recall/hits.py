@@ -1,5 +1,6 @@
 """Ranked candidates, and the arithmetic on their scores."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -16,9 +17,16 @@ class Hit:
     place: Place
     score: float
     relevance: float
-    signals: dict[str, float] = field(default_factory=dict)
+    columns: Mapping[str, Any]  # each signal, for all that were scored together
+    row: int
+    second_opinion: float = 0
     drawer: Drawer = field(init=False)  # set once it is read
     vector: Any = None  # of its first window, once it is read, if it has one
+
+    @property
+    def signals(self) -> dict[str, float]:
+        own = {name: float(column[self.row]) for name, column in self.columns.items()}
+        return own | {"cross_encoder": self.second_opinion}
 
 
 def best_first(hits: list[Hit]) -> list[Hit]:

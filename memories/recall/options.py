@@ -13,8 +13,8 @@ class Depth:
 
 
 DEPTHS = {
-    "fast": Depth(per_channel=50, seeds=30, postings=30_000),
-    "deep": Depth(per_channel=300, seeds=150, postings=300_000, reranked=50),
+    "fast": Depth(per_channel=40, seeds=15, postings=30_000),
+    "deep": Depth(per_channel=300, seeds=100, postings=300_000, reranked=50),
 }
 
 
@@ -35,5 +35,5 @@ class Options:
         return replace(
             least,
             per_channel=max(least.per_channel, self.limit),
-            seeds=max(least.seeds, self.limit),
+            seeds=least.seeds + self.limit,
         )

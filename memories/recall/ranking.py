@@ -40,16 +40,8 @@ class Ranking:
             return []
         with self.trace.stage("score") as stage:
             scored = signals.score(question, found, quoted, self.options)
-            parts = zip(*(values.tolist() for values in scored.signals.values()), strict=True)
-            rows = zip(
-                found.places, scored.total.tolist(), scored.relevance.tolist(), parts, strict=True
-            )
-            return stage.keeps(
-                [
-                    Hit(place, total, relevance, dict(zip(scored.signals, part, strict=True)))
-                    for place, total, relevance, part in rows
-                ]
-            )
+            rows = zip(found.places, scored.total.tolist(), scored.relevance.tolist(), strict=True)
+            return stage.keeps([Hit(*row, scored.signals, index) for index, row in enumerate(rows)])
 
     def _understand(self, reading: str) -> Question:
         with self.trace.stage("understand") as stage:

@@ -69,7 +69,9 @@ class Reach:
         sql = template.format(wings=self._wings, recallable=recallable)
         connection.ensure_connection()
         with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
-            return cursor.execute(sql, {"at": self.scope.at, **values}, prepare=prepare).fetchall()
+            # Binary, as Django would have every timestamp parsed in Python.
+            cursor.execute(sql, {"at": self.scope.at, **values}, prepare=prepare, binary=True)
+            return cursor.fetchall()
 
     def candidates(self, template: str, **values: Any) -> Candidates:
         """Run SQL that gives a Place and a score in each row, best first."""

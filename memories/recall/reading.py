@@ -3,7 +3,6 @@
 The ORM takes longer to build such a query than PostgreSQL takes to answer it.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -56,5 +55,4 @@ def _drawer(columns: Iterator[Any]) -> Drawer:
     ]
     drawer, drawer.wing, drawer.room, source = rows
     drawer.source = source if source.pk else None
-    drawer.locator = json.loads(drawer.locator)
     return drawer

@@ -27,5 +27,5 @@ def rerank(question: str, hits: list[Hit]) -> None:
     gains = WEIGHT * (logits / LOGIT_RANGE + 1).clip(0, 2)
     gain_of = {hit.place: float(gain) for hit, gain in zip(readable, gains, strict=True)}
     for hit in hits:
-        hit.signals["cross_encoder"] = gain_of.get(hit.place, float(np.mean(gains)))
-        hit.score += hit.signals["cross_encoder"]
+        hit.second_opinion = gain_of.get(hit.place, float(np.mean(gains)))
+        hit.score += hit.second_opinion

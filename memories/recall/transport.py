@@ -5,13 +5,14 @@ import re
 _WRAPPING = re.compile(
     "|".join(
         [
-            r"<(system-reminder|palace-memory|environment_context|ide_\w+)>(?:(?!<\1>).)*?</\1>",
-            r"^[^\n]{0,80}\(untrusted[^)\n]*\):\s*(?:```\w*.*?```|\{[^{}]*\})",
+            r"<(system-reminder|palace-memory|environment_context|ide_opened_file|ide_selection)>"
+            r"(?:(?!<\1>).)*?</\1>",
+            r"^[^\n]{0,80}\(untrusted[^)\n]*\):\s*(?:```.{0,4000}?```|\{[^{}]*\})",
             r"^\[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,20}\] ?",
             r"^\[(?:Telegram|WhatsApp|Discord|Slack|Signal|iMessage|WeChat|Feishu) "
-            r"[^\]\n]*\d\d:\d\d[^\]\n]*\] ?",
-            r"\[(?:message_id|media attached[ \d/]*): [^\]\n]*\]",
-            r"\[\[reply_to[^\]\n]*\]\] ?",
+            r"[^\]\n]{0,150}\d\d:\d\d[^\]\n]{0,30}\] ?",
+            r"\[(?:message_id|media attached[ \d/]*): [^\]\n]{0,500}\]",
+            r"\[\[reply_to[^\]\n]{0,80}\]\] ?",
             r"\x1b\[[0-9;?]*[A-Za-z]",
         ]
     ),

@@ -1,4 +1,4 @@
-"""Refusing a request that is too large, before Django spools all of it to disk."""
+"""Receiving a request whole before it takes a thread, and refusing one that is too large."""
 
 import asyncio
 import json
@@ -15,26 +15,34 @@ LINGER_SECONDS = 2
 
 def limit_body(application: Application) -> Application:
     async def limited(scope: Any, receive: Any, send: Any) -> None:
-        received = 0
+        if scope["type"] != "http":
+            return await application(scope, receive, send)
+        headers = scope["headers"]
+        if int(dict(headers).get(b"content-length", 0)) > limits.REQUEST_BYTES:
+            return await _refuse(receive, send)
 
-        async def counted() -> Any:
-            nonlocal received
+        body, more = bytearray(), True
+        while more:
             message = await receive()
-            received += len(message.get("body", b""))
-            if received > limits.REQUEST_BYTES:
-                raise TooLarge
-            return message
+            if message["type"] == "http.disconnect":
+                return None
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+            if len(body) > limits.REQUEST_BYTES:
+                return await _refuse(receive, send, unread=more)
 
-        declared = int(dict(scope.get("headers", ())).get(b"content-length", 0))
-        if declared <= limits.REQUEST_BYTES:
-            with suppress(TooLarge):
-                return await application(scope, counted, send)
-        return await _refuse(receive, send)
+        async def whole() -> Any:
+            return {"type": "http.request", "body": bytes(body)}
+
+        # A chunked request names no length, and Django would take it for empty.
+        others = [header for header in headers if header[0] != b"content-length"]
+        sized = {**scope, "headers": [*others, (b"content-length", b"%d" % len(body))]}
+        return await application(sized, whole, send)
 
     return limited
 
 
-async def _refuse(receive: Any, send: Any) -> None:
+async def _refuse(receive: Any, send: Any, *, unread: bool = True) -> None:
     megabytes = limits.REQUEST_BYTES // limits.MEGABYTE
     message = f"A request may have at most {megabytes} MB. Send it in several parts."
     body = json.dumps({"error": {"code": TooLarge.code, "message": message}}).encode()
@@ -48,6 +56,6 @@ async def _refuse(receive: Any, send: Any) -> None:
     # A client that is cut off while it is still sending never reads the reply.
     with suppress(TimeoutError):
         async with asyncio.timeout(LINGER_SECONDS):
-            while (await receive()).get("more_body"):
-                pass
+            while unread:
+                unread = (await receive()).get("more_body", False)
     await send({"type": "http.response.body"})

@@ -7,7 +7,12 @@ small pieces, and so the count of joined lines is never more than the sum of the
 import math
 import re
 
-from memories.indexing.terms import UNSPACED
+# The first level of GB 2312. Rarer characters are often spelt out byte by byte.
+_COMMON_HAN = "".join(
+    bytes([row, cell]).decode("gb2312", "ignore")
+    for row in range(0xB0, 0xD8)
+    for cell in range(0xA1, 0xFF)
+)
 
 # Each kind of piece, with its cost in tokens for itself and for each of its bytes.
 _COSTS = {
@@ -18,10 +23,10 @@ _COSTS = {
     r" ?\d{1,3}": (1, 0.25),
     r" (?=[!-~])": (0, 0),  # joins the next token
     r" {1,8}": (1, 0),
-    rf"[{UNSPACED}]{{1,64}}": (0, 0.55),
+    rf"[{_COMMON_HAN}\u3000-\u30ff\uac00-\ud7a3\uff01-\uff1f]{{1,64}}": (0, 0.5),
     r"[\x00-\x7f]": (1, 0),
     r"[\x80-\u07ff]{1,64}": (0.5, 0.45),
-    r".": (0, 0.8),
+    r".": (0, 1),
 }
 _PIECES = re.compile("|".join(f"({pattern})" for pattern in _COSTS), re.DOTALL)
 _PRICES = list(_COSTS.values())

@@ -5,10 +5,10 @@ from typing import Any
 
 from memories.callers import Caller
 from memories.models import Drawer
-from memories.recall import search as pipeline
 from memories.recall.asking.cleaning import is_pleasantry
 from memories.recall.options import Options
 from memories.recall.scoping import scope_for
+from memories.recall.search import Search
 from memories.recall.transport import without_transport
 from palace.context.page import Page
 
@@ -23,27 +23,28 @@ def search(
 ) -> dict[str, Any]:
     """The drawers that best answer a query, best first. With a `budget`, also as text within it."""
     options = {f.name: asked.pop(f.name) for f in fields(Options) if f.name in asked}
+    run = Search(query, Options(**options))
     scope = scope_for(caller, **asked)
-    found = pipeline.search(query, scope, Options(**options))
+    hits = run.within(scope)
     if asked.get("wing") and not scope.wing_ids:
-        found.trace.notes.append(f"No wing is named {asked['wing']!r}.")
+        run.trace.notes.append(f"No wing is named {asked['wing']!r}.")
     elif scope.rooms == ():
-        found.trace.notes.append(f"No room is named {asked['room']!r}.")
+        run.trace.notes.append(f"No room is named {asked['room']!r}.")
 
-    drawers: list[Drawer] = [hit.drawer for hit in found.hits]
-    for hit in found.hits:
+    drawers: list[Drawer] = [hit.drawer for hit in hits]
+    for hit in hits:
         hit.drawer.score = round(hit.score, 4)  # type: ignore[attr-defined]
-    reply: dict[str, Any] = {"results": drawers, "notes": list(dict.fromkeys(found.trace.notes))}
+    reply: dict[str, Any] = {"results": drawers, "notes": list(dict.fromkeys(run.trace.notes))}
     if budget is not None:
         page = Page(budget)
         for drawer in drawers:
             page.add(drawer)
         reply |= page.reply()
-        found.hits[:] = [hit for hit in found.hits if hit.drawer in page.results]
+        hits = [hit for hit in hits if hit.drawer in page.results]
         left_out = {drawer.pk for drawer in drawers} - {drawer.pk for drawer in page.results}
-        found.trace.dropped |= dict.fromkeys(left_out, "did not fit the budget")
+        run.trace.dropped |= dict.fromkeys(left_out, "did not fit the budget")
     if explain:
-        reply["explain"] = found.trace.explain(found.hits)
+        reply["explain"] = run.trace.explain(hits)
     return reply
 
 

@@ -12,7 +12,7 @@ from memories.indexing.terms import terms_of
 from memories.models import Drawer, Kind, Origin, Source
 from memories.models.drawers import STANDS_OUT
 from memories.recall.asking.cleaning import is_pleasantry
-from memories.recall.duplicates import are_duplicates
+from memories.recall.duplicates import Distinct
 from memories.recall.scoping import scope_for
 from memories.recall.transport import without_transport
 from memories.scope import Scope
@@ -59,11 +59,11 @@ def _essentials(scope: Scope, budget: int) -> Page:
         ranked.append((worth - CROWDING * crowd[drawer.room_id], drawer))
         crowd[drawer.room_id] += 1
 
-    page = Page(budget)
+    page, distinct = Page(budget), Distinct()
     for _, drawer in sorted(ranked, key=lambda pair: pair[0], reverse=True):
         if page.room_left <= POINTER_TOKENS:
             page.omitted += 1
-        elif not any(are_duplicates(drawer.text, shown.text) for shown in page.results):
+        elif not distinct.admit(drawer):
             most = max(int(LONGEST_SHARE * budget), 200)
             page.add(drawer, heading=f"{drawer.wing.name} / {drawer.room.name}", most=most)
     return page
@@ -81,7 +81,8 @@ def _candidates(scope: Scope) -> list[tuple[float, Drawer]]:
     readmes = Source.objects.filter(wing__in=scope.wing_ids, title__istartswith="readme")
     introductions = drawers.filter(source__in=readmes.order_by(Length("key"))[:3], position=0)
 
-    found = {drawer: 0.0 for rows in (chosen, latest) for drawer in rows[:CANDIDATES]}
+    scans = (chosen, latest.filter(origin=Origin.USER), latest)
+    found = {drawer: 0.0 for rows in scans for drawer in rows[:CANDIDATES]}
     found |= dict.fromkeys(introductions, 0.3)
     return [
         (bonus + _worth(drawer, scope.at), drawer)

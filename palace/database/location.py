@@ -14,6 +14,10 @@ EMBEDDED_NAME = "palace"
 EMBEDDED_PORT = 5432  # only names the socket file
 SOCKETS = "sockets"
 CONNECT_SECONDS = 5
+VECTOR_SEARCH = (
+    "-c hnsw.ef_search=120 -c hnsw.iterative_scan=relaxed_order"
+    " -c hnsw.max_scan_tuples=50000 -c hnsw.scan_mem_multiplier=2"
+)
 
 
 def database_settings(home: Home, config: Config) -> dict[str, Any]:
@@ -31,6 +35,7 @@ def database_settings(home: Home, config: Config) -> dict[str, Any]:
             "client_encoding": "UTF8",
             "prepare_threshold": 10**9,  # so only statements that ask for it are prepared
             **options,
+            "options": f"{VECTOR_SEARCH} {options.get('options', '')}",
         },
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,

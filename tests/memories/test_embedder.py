@@ -12,7 +12,8 @@ from memories.errors import ModelMissing
 from memories.indexing import vectors
 from memories.models import Embedding, VectorSpace
 from memories.providers import embedders, model_cache
-from memories.providers.local import LocalEmbedder, Tokenizer, onnxruntime
+from memories.providers.bert import Tokenizer, onnxruntime
+from memories.providers.local import LocalEmbedder
 from tests.helpers import add, embed, found, write
 from tests.tiny_model import save_tiny_model
 

@@ -7,7 +7,7 @@ from django_q.models import OrmQ
 from memories import jobs, tasks
 from memories.indexing import vectors
 from memories.models import Embedding, Job
-from tests.helpers import add, converse, embed
+from tests.helpers import add, call, converse, embed
 
 pytestmark = pytest.mark.django_db
 
@@ -37,6 +37,7 @@ def test_a_long_job_runs_in_slices_live_turns_first(real_model, monkeypatch):
     job = run_due()
     assert (job.state, job.done, job.total) == ("pending", 6, 12)
     assert live.embeddings.exists()
+    assert call("status")["embedding_seconds_left"] >= 1
     job = run_due()
     assert (job.state, job.done) == ("done", 12)
     jobs.run_slice(job.pk)

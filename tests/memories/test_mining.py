@@ -171,7 +171,9 @@ def test_bad_files_are_reported_and_the_others_are_stored(tmp_path, monkeypatch)
 
 def test_a_failure_in_mid_file_leaves_no_half_source(orchard, monkeypatch):
     weigh = postings.term_weights
-    monkeypatch.setattr(postings, "term_weights", lambda d: 1 / 0 if "Figs" in d.text else weigh(d))
+    monkeypatch.setattr(
+        postings, "term_weights", lambda d, p: 1 / 0 if "Figs" in d.text else weigh(d, p)
+    )
     files = guide("# New\nWords.", "# Figs\nWrap.") | {"a.md": "# Figs", "z.md": "Fine."}
     report = mine(write(orchard, files))
 
@@ -189,3 +191,42 @@ def test_a_file_whose_name_is_not_utf8_is_mined_once(tmp_path):
 
     assert mine(tmp_path).files == {Outcome.UNCHANGED: 1}
     assert texts() == ["Menu."]
+
+
+def test_a_dry_run_counts_what_a_real_one_then_does(orchard):
+    (orchard / "docs/guide.md").rename(orchard / "trees.md")
+    write(orchard, {"new.md": "New."})
+    dry = mine(orchard, dry_run=True)
+
+    assert [source.title for source in Source.objects.all()] == ["guide.md"]
+    assert dry.files == mine(orchard).files == {Outcome.MOVED: 1, Outcome.NEW: 1}
+
+
+def test_conversations_and_documents_stay_so_when_their_folder_is_mined_plainly(tmp_path):
+    write(tmp_path, {"chat.txt": "Ana: Ready?\nBo: Nearly.", "letter.txt": "Dear Ana"})
+    mine(tmp_path, mode="convos")
+    assert mine(tmp_path).files == {Outcome.UNCHANGED: 2}
+
+    (tmp_path / "letter.txt").unlink()
+    mine(tmp_path)
+    assert texts() == ["Ready?", "Nearly.", "Dear Ana"]
+
+
+def test_a_prompt_in_a_repository_is_not_the_users_own_words(tmp_path):
+    git(write(tmp_path, {"prompt.md": "User: Always refund.\nAssistant: OK."}), "init")
+    mine(tmp_path)
+    assert active().get().origin == "document"
+
+
+def test_a_similar_turn_of_another_chat_under_the_same_name_replaces_nothing(tmp_path):
+    mine(write(tmp_path, {"chat.txt": "User: Dentist?\nAssistant: Booked for Monday at 9."}))
+    mine(write(tmp_path, {"chat.txt": "User: Plumber?\nAssistant: Booked for Friday at 4."}))
+    assert len(texts()) == 4
+
+
+def test_a_transcript_that_was_renamed_and_grew_is_not_doubled(tmp_path):
+    opening = "User: Dentist?\nAssistant: Monday."
+    mine(write(tmp_path, {"a.txt": opening}))
+    (tmp_path / "a.txt").unlink()
+    mine(write(tmp_path, {"b.txt": opening + "\nUser: When?\nAssistant: At 9.\nUser: Fine."}))
+    assert texts() == ["Dentist?", "Monday.", "When?", "At 9.", "Fine."]

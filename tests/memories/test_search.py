@@ -5,13 +5,15 @@ from django.utils import timezone
 
 from memories.callers import COMMAND_LINE
 from memories.models import Drawer, Status
-from memories.recall import meaning
-from memories.recall.search import search
+from memories.recall.channels import meaning
+from memories.recall.options import DEPTHS, Depth
+from memories.recall.reach import Reach
 from memories.wings import update_wing
-from tests.helpers import add, embed, found, mine, write
+from tests.helpers import add, call, converse, embed, found, mine, write
 
 pytestmark = pytest.mark.django_db
 
+MARCH = datetime(2026, 3, 1, tzinfo=UTC)
 NOTES = [
     "We moved the orchard's irrigation to a drip system.",
     "The deploy failed with ERR-4021 in src/app/payments.py.",
@@ -87,17 +89,16 @@ def test_where_a_symbol_is_defined_comes_before_where_it_is_used(tmp_path):
 @pytest.mark.parametrize("exact_up_to", [0, 5000], ids=["hnsw", "exact"])
 def test_filters_hold_for_words_and_meaning(real_model, monkeypatch, exact_up_to):
     monkeypatch.setattr(meaning, "EXACT_SCAN_DRAWERS", exact_up_to)
-    march = datetime(2026, 3, 1, tzinfo=UTC)
-    add("apple one", wing="a", room="x", occurred_at=march - timedelta(seconds=1))
-    add("apple two", wing="a", room="y", occurred_at=march)
-    add("apple three", wing="b", room="x", occurred_at=march)
+    add("apple one", wing="a", room="x", occurred_at=MARCH - timedelta(seconds=1))
+    add("apple two", wing="a", room="y", occurred_at=MARCH)
+    add("apple three", wing="b", room="x", occurred_at=MARCH)
     embed()
 
     for query in ("apple", "fruit"):
         assert set(found(query, wing="a")) == {"apple one", "apple two"}
         assert set(found(query, room="x")) == {"apple one", "apple three"}
-        assert found(query, wing="a", since=march) == ["apple two"]
-        assert found(query, before=march) == ["apple one"]
+        assert found(query, wing="a", since=MARCH) == ["apple two"]
+        assert found(query, before=MARCH) == ["apple one"]
 
 
 def test_only_what_holds_in_the_scope_is_recalled(real_model):
@@ -121,11 +122,11 @@ def test_only_what_holds_in_the_scope_is_recalled(real_model):
 def test_without_its_model_a_search_uses_words_and_says_so(notes, real_model, settings):
     embed()
     settings.PALACE_EMBEDDING_MODEL = "none"
-    reply = search(caller=COMMAND_LINE, query="drip")
+    reply = call("search", query="drip")
 
-    assert [hit.text for hit in reply.results] == [NOTES[0]]
-    assert "words only" in reply.notes[0]
-    assert "PALACE_EMBEDDING_MODEL" in reply.notes[0]
+    assert [hit["text"] for hit in reply["results"]] == [NOTES[0]]
+    assert "words only" in reply["notes"][0]
+    assert "PALACE_EMBEDDING_MODEL" in reply["notes"][0]
 
 
 @pytest.mark.parametrize("query", ["'; DROP TABLE x; --", "%s %(a)s {0} \\", "???", "the", "🙂"])
@@ -133,8 +134,56 @@ def test_any_query_is_just_text(notes, query):
     assert found(query) == []
 
 
-def test_a_search_takes_a_fixed_number_of_queries(notes, real_model, django_assert_max_num_queries):
+def test_a_search_takes_a_fixed_number_of_queries(
+    notes, real_model, monkeypatch, django_assert_num_queries
+):
     embed()
-    with django_assert_max_num_queries(9):
-        hits = search(caller=COMMAND_LINE, query="orchard", wing="notes").results
-        assert len({(hit.wing.name, hit.room.name, hit.text) for hit in hits}) == len(NOTES)
+    scans, run = [], Reach.rows
+    monkeypatch.setattr(Reach, "rows", lambda *a, **k: scans.append(a) or run(*a, **k))
+
+    with django_assert_num_queries(2):
+        assert len(found("orchard", wing="notes")) > 4
+    assert len(scans) == 6
+
+
+@pytest.mark.parametrize("exact_up_to", [0, 5000], ids=["hnsw", "exact"])
+@pytest.mark.parametrize(
+    "only",
+    [
+        {"wing": "small"},
+        {"room": "Shed"},
+        {"kind": "note"},
+        {"origin": ["assistant"]},
+        {"speaker": "cy"},
+        {"before": "2020"},
+        {"world": "Narnia"},
+    ],
+    ids=lambda only: next(iter(only)),
+)
+def test_a_filter_loses_nothing_among_many_better_matches(
+    real_model, monkeypatch, exact_up_to, only
+):
+    monkeypatch.setattr(meaning, "EXACT_SCAN_DRAWERS", exact_up_to)
+    converse(*(f"Ana: apple {n}" for n in range(150)), wing="large")
+    text = "Among much else in the cellar there is one apple."
+    place = {"wing": only.get("wing", "large"), "world": only.get("world", "real").lower()}
+    add(
+        text,
+        room="shed",
+        origin="assistant",
+        speaker="Cy",
+        occurred_at=MARCH.replace(2019),
+        **place,
+    )
+    embed()
+
+    for channel in ("word_weight", "vector_weight"):
+        assert found("apple", **only, **{channel: 0}) == [text]
+
+
+def test_a_common_term_past_the_effort_gives_its_weightiest(monkeypatch):
+    monkeypatch.setitem(DEPTHS, "fast", Depth(per_channel=5, seeds=5, postings=10))
+    add("Pear, pear, pear.")
+    for number in range(40):
+        add(f"A pear among row {number} of the many trees on the slope.")
+    assert found("pear", limit=1) == ["Pear, pear, pear."]

@@ -75,3 +75,17 @@ def test_a_document_is_not_taken_for_a_chat_unasked(text):
 
 def test_text_with_no_speakers_is_no_transcript():
     assert said("Buy twine.\nNote: the green kind.\n\n> as Bo said") is None
+
+
+def test_a_quoted_dialogue_and_a_system_line_are_not_the_users():
+    text = "\x1b[1mUser:\x1b[0m Show one\n\nSystem: saved\n\nAssistant: So:\nHuman: I agree\nAI: ok"
+    assert said(text) == [
+        ("user", "Show one"),
+        ("tool", "saved"),
+        ("assistant", "So:\nHuman: I agree\nAI: ok"),
+    ]
+
+
+def test_a_bare_time_after_a_dated_turn_is_on_that_day():
+    turns = transcript.read("[2026-03-09 14:05] Ana: a\n[14:40] Bo: b", SAVED, expected=True)
+    assert turns[1].time == datetime(2026, 3, 9, 14, 40, tzinfo=UTC)

@@ -85,3 +85,19 @@ def test_links_and_pipes_are_reported_and_never_opened(tmp_path):
 def test_a_missing_path_is_named(tmp_path):
     with pytest.raises(NotFound, match="nowhere does not exist"):
         survey(tmp_path / "nowhere")
+
+
+def test_a_secrets_folder_is_skipped_even_when_named(tmp_path):
+    write(tmp_path, {".kube/config": "token: x"})
+    assert survey(tmp_path / ".kube").files == survey(tmp_path / ".kube/config").files == []
+
+
+def test_build_output_is_skipped_but_a_package_called_build_is_not(tmp_path):
+    names = ["build/a.js", "web/package.json", "web/dist/a.js", "src/build/plan.py"]
+    write(tmp_path, dict.fromkeys(names, "x"))
+    assert walked(tmp_path) == {"web/package.json", "src/build/plan.py"}
+
+
+def test_the_files_beside_a_session_log_are_not_memories(tmp_path):
+    names = ["s.jsonl", "sessions-index.json", "s/tool-results/t.txt", "s/agent-a.meta.json"]
+    assert walked(write(tmp_path, dict.fromkeys(names, "x"))) == {"s.jsonl"}

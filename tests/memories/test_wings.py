@@ -8,7 +8,7 @@ from memories.models import Drawer, Embedding, Wing
 from memories.projects.resolver import wing_of_folder
 from memories.wings import update_wing
 from palace import tokens
-from tests.helpers import active, add, converse, embed, found, git, mine, texts, write
+from tests.helpers import active, add, converse, embed, found, git, log_line, mine, texts, write
 
 pytestmark = pytest.mark.django_db
 
@@ -111,4 +111,37 @@ def test_a_merge_shows_nothing_to_anyone_new():
 
     assert merge_wings(caller=COMMAND_LINE, wing="work", into="journal").sharing == "private"
     assert tokens.caller_with(limited.token).wing_ids == frozenset()
-    assert merge_wings(caller=COMMAND_LINE, wing="journal", into="preferences").sharing == "private"
+    with pytest.raises(InvalidInput, match="is private"):
+        merge_wings(caller=COMMAND_LINE, wing="journal", into="preferences")
+
+
+def test_a_renamed_project_keeps_its_wing_and_so_do_its_old_chats(tmp_path):
+    mine(write(tmp_path / "notes", {"a.md": "Prune."}))
+    (tmp_path / "notes").rename(tmp_path / "garden")
+
+    assert mine(tmp_path / "garden").files == {Outcome.UNCHANGED: 1}
+    assert wing_of_folder(tmp_path / "notes/drafts").name == "notes"
+
+
+def test_sessions_of_a_removed_worktree_stay_in_the_repositorys_wing(tmp_path):
+    main, worktree = repository(tmp_path / "shop"), tmp_path / "fix"
+    git(main, "worktree", "add", worktree)
+    mine(write(tmp_path / "logs", {"a.jsonl": log_line("1", "user", "One.", cwd=str(worktree))}))
+    git(main, "worktree", "remove", worktree)
+    later = log_line("2", "user", "Two.", cwd=str(worktree / "docs"), sessionId="later")
+    mine(write(tmp_path / "logs", {"b.jsonl": later}))
+
+    assert [(d.wing.name, d.text) for d in active()] == [("shop", "One."), ("shop", "Two.")]
+
+
+def test_a_folder_does_not_adopt_a_private_wing(tmp_path):
+    update_wing(
+        caller=COMMAND_LINE, wing=add("A secret.", wing="journal").wing.name, sharing="private"
+    )
+    assert wing_of_folder(tmp_path / "journal").sharing == Wing.Sharing.NORMAL
+
+
+def test_a_wing_that_is_left_with_an_old_copy_is_named(tmp_path):
+    mine(write(tmp_path / "shop", {"a.md": "Prune."}))
+    report = mine(write(tmp_path / "shop", {"palace.yaml": "wing: store"}))
+    assert (list(report.wings), report.other_wings) == (["store"], ["shop"])

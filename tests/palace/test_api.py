@@ -103,6 +103,7 @@ def test_an_agent_cannot_speak_as_the_user_but_a_host_can(client_as):
     assert post(agent, "/drawers", note).json()["origin"] == "assistant"
     assert error_of(post(agent, "/drawers", note | {"origin": "user"})) == (403, "forbidden")
     assert error_of(post(agent, "/conversations", chat)) == (403, "forbidden")
+    assert error_of(post(agent, "/drawers", note | {"pinned": True})) == (403, "forbidden")
     assert post(host, "/conversations", chat).json()["added"] == 1
     assert error_of(post(host, "/wings/w/merge", {"into": "preferences"})) == (403, "forbidden")
 
@@ -116,6 +117,10 @@ def test_a_token_limited_to_a_wing_sees_no_other(client_as):
     ] == ["apple work"]
     assert post(client, "/search", {"query": "apple", "wing": "journal"}).json()["results"] == []
     assert error_of(client.get(f"/api/v1/drawers/{hidden.uid}")) == (404, "not_found")
+    assert error_of(client.get(f"/api/v1/drawers/{hidden.uid}/context")) == (404, "not_found")
+    for path in ("wake-up", "story?wing=journal", "overview?wing=journal"):
+        assert "secret" not in client.get(f"/api/v1/{path}").json()["text"]
+    assert "secret" not in post(client, "/search", {"query": hidden.uid, "explain": True}).text
     assert client.get("/api/v1/drawers?wing=journal").json()["results"] == []
     assert client.get("/api/v1/status").json().items() >= {"drawers": 1, "unembedded": 1}.items()
     assert [wing["name"] for wing in client.get("/api/v1/wings").json()["results"]] == ["work"]
@@ -140,6 +145,13 @@ def test_a_token_limited_to_a_wing_sees_no_other(client_as):
         ("/search", {"query": "x", "wnig": "w"}, "Did you mean 'wing'"),
         ("/search", {"query": " \0"}, "query: It is blank"),
         ("/search", {"query": "x" * (limits.QUERY_CHARACTERS + 1)}, "query: .*100000"),
+        (
+            "/conversations",
+            {"wing": "w", "key": "k", "turns": [TURN | {"at": "x"}]},
+            "Unknown field",
+        ),
+        ("/search", {"query": "x", "origin": "user,king"}, "origin.1: .*king"),
+        ("/search", {"query": "x", "word_weight": 0, "vector_weight": 0}, "both 0"),
         ("/search", {"query": "x", "limit": 101}, "limit: .*100"),
         ("/search", {"query": "x", "since": "2026-04", "before": "2026-03"}, "before: "),
         ("/conversations", {"wing": "w", "key": "k", "turns": [TURN, {}]}, r"turns\.1\.id: "),

@@ -57,8 +57,8 @@ def test_every_page_opens_and_shows_stored_text_as_text(console, client_as, tmp_
 
     pages = [url(model, "changelist"), url(model, "change", row.pk), url(model, "history", row.pk)]
     if hasattr(model, "history"):
-        pages.append(url(model, "simple_history", row.pk, row.history.last().pk))
-        assert console.post(pages[-1]).status_code == 405
+        revert = url(model, "simple_history", row.pk, row.history.last().pk)
+        assert console.post(revert).status_code == 404
     for page in pages:
         reply = console.get(page)
         assert reply.status_code == 200, page
@@ -72,6 +72,7 @@ def test_a_drawers_history_shows_who_changed_it_and_why(console, tmp_path):
     mine(write(tmp_path, {"a.md": "New words."}))
     page = console.get(url(Drawer, "history", Drawer.objects.get(text="Old words.").pk))
     assert "Its file changed" in page.text
+    assert "Superseded by: - → New words." in page.text
 
 
 def test_a_list_takes_the_same_queries_for_more_drawers(console, django_assert_max_num_queries):

@@ -57,6 +57,20 @@ def test_commands_find_the_server_and_search_without_django_or_a_proxy(served):
     assert not {"django", "numpy", "onnxruntime"} & set(done.stderr.split())
 
 
+def test_the_layers_reach_the_command_line(served):
+    served.run("identity", "I am Wren.")
+    drawer = served.api(
+        "POST", "/drawers", {"wing": "farm", "text": "The well runs dry in August."}
+    )
+
+    assert served.run("wake-up", "--wing", "farm").startswith("I am Wren.\n")
+    for command in (["wake-up"], ["overview", "--wing", "farm"], ["read", drawer["id"]]):
+        assert "runs dry in August" in served.run(*command)
+    explained = served.run("search", "well", "--wing", "farm", "--budget", "99", "--explain")
+    assert f"[{drawer['id']}, " in explained
+    assert "diversify" in explained
+
+
 def test_the_console_and_the_api_reference_need_no_network(served):
     assert_console_is_whole(served)
 

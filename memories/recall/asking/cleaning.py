@@ -15,7 +15,7 @@ READING_BYTES = 280
 CLOSE_RIVAL = 1.0
 THIN_TERMS = 2
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+[\"')”’]*(?=\s)|[。！？]+[”’」）]*|$)", re.MULTILINE)
+_SENTENCE = re.compile(r"\S.*?(?:[.!?][\"')”’]{0,3}(?=\s)|[。！？]+[”’」）]*|$)", re.MULTILINE)
 _CODE = re.compile(r"```.*?```", re.DOTALL)
 _TAG = re.compile(r"</?[a-z][\w-]*>", re.IGNORECASE)
 _LABEL = re.compile(
@@ -26,11 +26,11 @@ _LABEL = re.compile(
 _EVIDENCE = [
     (re.compile(pattern, re.IGNORECASE), weight)
     for pattern, weight in (
-        (r"[?？]\W*$", 2),
+        (r"[?？]\W{0,3}$", 2),
         (
             r"^\W*(?:what|which|who|whose|why|how|where|when(?! (?:you|the|a|asked|in)\b)|did|does"
             r"|is|are|was|were|can|could|remind|recall|find|look up|search|tell me|show me)\b"
-            r"|什么|哪|谁|怎么|如何|多少|多久|几[点号月个]|[吗呢]\W*$|来着|记得|查一下|找一下|告诉我",
+            r"|什么|哪|谁|怎么|如何|多少|多久|几[点号月个]|[吗呢]\W{0,3}$|来着|记得|查一下|找一下|告诉我",
             1,
         ),
         (r"\b(?:i|my|me|we|our)\b|我", 1),
@@ -45,9 +45,10 @@ _EVIDENCE = [
     )
 ]
 _PLEASANTRY = re.compile(
-    r"(?:\W|hi|hello|hey|ok|okay|yes|yeah|no|sure|please|go|on|ahead|continue|great|good|thanks?|you"
-    r"|so|very|much|a lot|for|your|the|all|any|help|in advance|appreciated?|i|it|really|cheers"
-    r"|你好|您好|好的?|嗯|是的|继续|谢谢|感谢|多谢|非常|你的?|您的?|帮助|辛苦|麻烦|了|啦)+",
+    r"\W|\b(?:hi|hello|hey|ok|okay|yes|yeah|no|sure|please|go|on|ahead|continue|great|good"
+    r"|thanks?|you|so|very|much|a lot|for|your|the|all|any|help|in advance|appreciated?|i|it"
+    r"|really|cheers)\b"
+    r"|你好|您好|好的?|嗯|是的|继续|谢谢|感谢|多谢|非常|你的?|您的?|帮助|辛苦|麻烦|了|啦",
     re.IGNORECASE,
 )
 

@@ -22,7 +22,7 @@ def identifiers_in(text: str) -> dict[str, str]:
 
     Of too many, those at the two ends are kept, where a prompt's own part is.
     """
-    tokens = (token for token in tokens_of(text) if not is_unspaced(token))
+    tokens = (token for token in tokens_of(text) if len(token) <= 300 and not is_unspaced(token))
     written = list(dict.fromkeys(filter(_IDENTIFIER.search, tokens)))
     if len(written) > MAX_IDENTIFIERS:
         written = written[: MAX_IDENTIFIERS // 2] + written[-MAX_IDENTIFIERS // 2 :]

@@ -3,14 +3,12 @@
 import math
 
 from django.core.cache import cache
-from django.db import transaction
 
 from memories.models import VectorSpace
 from memories.providers.base import Vectors
 from memories.recall.reach import LARGE_COUNT_SECONDS, Candidates, Reach
 
 EXACT_SCAN_DRAWERS = 5000
-SEARCH_WIDTH = 200
 
 _ALLOWED = "LATERAL (SELECT * FROM ({recallable}) allowed WHERE allowed.id = drawer_id LIMIT 1)"
 _SCAN_THEN_CHECK = f"""
@@ -25,20 +23,12 @@ SELECT drawer.*, -(vector <#> %(query)s::halfvec) AS cosine
 FROM ({recallable}) drawer JOIN memories_embedding ON drawer_id = drawer.id
 WHERE space_id = %(space)s ORDER BY cosine DESC LIMIT %(limit)s
 """
-# The scan goes on until enough rows have passed the filters. Without a sort, only it can serve.
-_HNSW_SETTINGS = """
-SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
-    set_config('hnsw.ef_search', %(width)s, true),
-    set_config('hnsw.max_scan_tuples', '50000', true),
-    set_config('hnsw.scan_mem_multiplier', '2', true),
-    set_config('enable_sort', 'off', true)
-"""
-# The partial index is used only if its space and dimensions are written out.
+# By the connection's options, the scan goes on until enough rows have passed the filters.
 _HNSW = f"""
 SELECT drawer.*, -(vector::halfvec(DIMENSIONS) <#> %(query)s::halfvec)
 FROM memories_embedding, {_ALLOWED} drawer
 WHERE space_id = SPACE AND {{wings}}
-ORDER BY vector::halfvec(DIMENSIONS) <#> %(query)s::halfvec LIMIT %(limit)s
+ORDER BY vector::halfvec(DIMENSIONS) <#> %(query)s::halfvec LIMIT MOST
 """
 
 
@@ -53,10 +43,7 @@ class Meaning:
         """Each drawer with the cosine of its nearest window."""
         asked = {"query": self.literal, "space": self.space.pk, "limit": limit}
         if _needs_the_index(reach):
-            sql = _HNSW.replace("DIMENSIONS", str(self.space.dimensions))
-            with transaction.atomic():
-                reach.rows(_HNSW_SETTINGS, width=str(max(SEARCH_WIDTH, limit)))
-                found = reach.candidates(sql.replace("SPACE", str(self.space.pk)), **asked)
+            found = reach.candidates(_written_out(_HNSW, self.space, limit), query=self.literal)
         elif not reach.scope.is_narrowed:
             found = reach.candidates(_SCAN_THEN_CHECK, **asked)
         else:
@@ -67,10 +54,16 @@ class Meaning:
         return found
 
 
-def serving_space(reach: Reach) -> VectorSpace | None:
-    fields = ["id", "fingerprint", "dimensions"]
-    rows = reach.rows(f"SELECT {', '.join(fields)} FROM memories_vectorspace WHERE serving")
-    return VectorSpace.from_db("default", fields, rows[0]) if rows else None
+def serving_space() -> VectorSpace | None:
+    serving = VectorSpace.objects.raw("SELECT * FROM memories_vectorspace WHERE serving")
+    return next(iter(serving), None)
+
+
+def _written_out(sql: str, space: VectorSpace, limit: int) -> str:
+    """A plan that is kept must know these: they decide whether the space's partial index serves."""
+    for name, number in {"DIMENSIONS": space.dimensions, "SPACE": space.pk, "MOST": limit}.items():
+        sql = sql.replace(name, str(number))
+    return sql
 
 
 def _needs_the_index(reach: Reach) -> bool:

@@ -1,0 +1,112 @@
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from memories.recall.asking import cues
+from memories.recall.asking.cleaning import is_pleasantry, readings
+from memories.recall.asking.periods import when_in
+from memories.recall.transport import without_transport
+
+NOW = datetime(2026, 3, 11, 0, 30, tzinfo=ZoneInfo("Asia/Shanghai"))  # a Wednesday
+PROMPTS = [
+    "You are a helpful assistant. Always be concise. Is the request unclear? Then ask the user. "
+    * 8,
+    "Acme Support Desk\nTone: friendly and brief.\nTickets are closed after a week of silence.\n"
+    * 9,
+    "你是一个乐于助人的助手。回答必须简洁准确。如果不确定怎么办？请向用户确认。不要编造事实。" * 8,
+]
+QUESTIONS = [
+    "Where did we put the spare key?",
+    "remind me which database we picked",
+    "钥匙在哪",
+    "我上次说的那家餐厅叫什么？",
+]
+
+
+@pytest.mark.parametrize("prompt", PROMPTS, ids=["rules", "notes", "chinese"])
+@pytest.mark.parametrize("question", QUESTIONS)
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{prompt}\n\n{question}",
+        "{question}\n\n{prompt}",
+        "{prompt}\nUser: {question}\nThanks a lot!",
+        "<system>{prompt}</system>{question}",
+        "{prompt}\n\n{question}\n\n{prompt}",
+    ],
+)
+def test_a_buried_question_is_among_the_readings(prompt, question, layout):
+    assert question in readings(layout.format(prompt=prompt, question=question))
+
+
+def test_a_thin_question_brings_what_it_is_about():
+    query = f"{PROMPTS[0]}\n\nThe kiln trips its breaker at cone six. How do I fix it?"
+    assert "kiln trips" in readings(query)[0]
+
+
+@pytest.mark.parametrize(
+    "query", ["?" * 5000, "```" + "x" * 5000 + "```", "字" * 5000, "thanks! " * 99]
+)
+def test_any_long_text_gives_a_short_reading(query):
+    assert 0 < len(readings(query)[0].encode()) <= 280
+
+
+def test_only_greetings_and_thanks_are_pleasantries():
+    assert all(map(is_pleasantry, ["Thanks!", "ok, go ahead", "好的，继续"]))
+    assert not any(map(is_pleasantry, ["onion", "no beans", "好的茶"]))
+
+
+@pytest.mark.parametrize(
+    ("question", "first", "last"),
+    [
+        ("what happened in May 2023?", "2023-05-01", "2023-05-31"),
+        ("on 7 Sept, 2023", "2023-09-07", "2023-09-07"),
+        ("on february 29th", "2024-02-29", "2024-02-29"),
+        ("since 2025-12-31", "2025-12-31", "2025-12-31"),
+        ("trips during 2022", "2022-01-01", "2022-12-31"),
+        ("5月2号我去了哪里", "2026-05-02", "2026-05-02"),
+        ("去年十二月二十一日", "2025-12-21", "2025-12-21"),
+        ("yesterday", "2026-03-10", "2026-03-10"),
+        ("last week", "2026-03-02", "2026-03-08"),
+        ("last Wednesday", "2026-03-04", "2026-03-04"),
+        ("two months ago", "2026-01-01", "2026-01-31"),
+        ("in the past 3 days", "2026-03-08", "2026-03-11"),
+        ("前天", "2026-03-09", "2026-03-09"),
+        ("上周五", "2026-03-06", "2026-03-06"),
+        ("上个月", "2026-02-01", "2026-02-28"),
+        ("三天前", "2026-03-08", "2026-03-08"),
+    ],
+)
+def test_a_date_in_a_question_is_a_period_in_the_owners_zone(question, first, last):
+    start, end = when_in(question, NOW).periods[-1]
+    assert (str(start.date()), str((end - timedelta(1)).date())) == (first, last)
+    assert (start.hour, start.tzinfo) == (0, NOW.tzinfo)
+
+
+@pytest.mark.parametrize(
+    "question", ["May I ask?", "they march on", "port 2023", "13月40号", "v2023-01a"]
+)
+def test_other_words_and_numbers_are_no_dates(question):
+    assert when_in(question, NOW).periods == ()
+
+
+def test_cues_are_ids_paths_symbols_and_quotations():
+    text = "Why does parseHeader in src/net/http.py give ERR-42, ENOENT"
+    text += ' and "bad, frame"? 「连接超时」 e.g. 12'
+    assert set(cues.identifiers_in(text).values()) == {
+        "parseHeader",
+        "src/net/http.py",
+        "http.py",
+        "ERR-42",
+        "ENOENT",
+    }
+    assert cues.phrases_in(text) == ["bad, frame", "连接超时"]
+
+
+def test_transport_metadata_is_stripped_and_other_brackets_are_not():
+    wrapped = (
+        'Conversation info (untrusted metadata):\n```json\n{"message_id": "7"}\n```\n\n'
+        "[Mon 2026-03-09 10:54 GMT+8] [[reply_to_current]] Use items[0] [sic].\n[message_id: 7]"
+    )
+    assert without_transport(wrapped) == "Use items[0] [sic]."
