@@ -8,6 +8,7 @@ import json
 import shutil
 import time
 import uuid
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -72,7 +73,10 @@ def report_search(palace: Palace, peer: MemPalace, questions: list[str]) -> None
             raise SystemExit(f"MemPalace found nothing for {question!r}")
         return time.perf_counter() - started
 
-    systems = {"Palace": partial(palace.timed_search, limit=5), "MemPalace": timed_peer}
+    systems: dict[str, Callable[[str], float]] = {
+        "Palace": partial(palace.timed_search, limit=5),
+        "MemPalace": timed_peer,
+    }
     unasked = iter(questions)
     with peer.serving():
         drawers = palace.serve().api("GET", "/status")["drawers"]

@@ -54,7 +54,7 @@ def report_recall(palace: Palace, samples: list[Sample], characters: int, option
     for category, values in sorted(rows.items()):
         means = (f"{100 * mean(column):13.1f}" for column in zip(*values, strict=True))
         print(f"{category.lstrip('~'):15}{len(values):10}", *means)
-    print(f"median search for 100 results: {1000 * median(seconds):.0f} ms")
+    print(f"median search: {1000 * median(seconds):.0f} ms")
 
 
 def report_silence(palace: Palace, samples: list[Sample]) -> None:
@@ -74,11 +74,14 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--characters", type=int, default=4000, help="the budget")
     parser.add_argument("--options", type=json.loads, default={}, help="for POST /search, as JSON")
+    parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
     parser.add_argument("--silence", action="store_true", help="also measure automatic recall")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the palace")
     arguments = parser.parse_args()
 
     samples = locomo.read(arguments.file)
+    for sample in samples:
+        sample.questions[:] = sample.questions[:: arguments.every]
     with workspace(arguments.keep) as folder, Palace(folder / "home") as palace:
         palace.serve()
         for sample in samples:

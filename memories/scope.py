@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 REAL_WORLD = "real"
@@ -21,6 +21,7 @@ class Scope:
     since: datetime | None = None
     before: datetime | None = None
     during: tuple[Period, ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)  # names that led nowhere
 
     @property
     def is_narrowed(self) -> bool:

@@ -151,7 +151,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
-        "Status": "memories.models.drawers.Status",
+        "DrawerStatus": "memories.models.drawers.Status",
         "DrawerKind": "memories.models.drawers.Kind",
         "WingKind": "memories.models.wings.Wing.Kind",
     },

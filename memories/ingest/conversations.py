@@ -11,13 +11,14 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from memories.callers import Caller
-from memories.chunking.spans import split_evenly
+from memories.chunking.spans import MAX_BYTES, size, split_evenly
 from memories.errors import Conflict
 from memories.ingest.notes import check_origin
 from memories.ingest.store import store
-from memories.models import DEFAULT_ROOM, REAL_WORLD, Drawer, Kind, Room, Source
+from memories.models import DEFAULT_ROOM, REAL_WORLD, Drawer, Kind, Origin, Room, Source
 from memories.readers.turns import Turn
 from memories.text import derived_name, digest, storable
+from memories.transport import cut_at_wrapping
 from memories.wings import room_named, wing_for_writing
 
 TURNS_AT_ONCE = 200
@@ -112,15 +113,18 @@ def append_turns(source: Source, room: Room, turns: Iterable[Turn], *, live: boo
 def drawers_of_turn(room: Room, turn: Turn, number: int) -> Iterator[Drawer]:
     """One drawer, or for a long turn several that join up to it exactly."""
     speaker = derived_name(turn.speaker, "")
-    for part, text in enumerate(split_evenly(storable(turn.text))):
+    said = storable(turn.text)
+    stretches = cut_at_wrapping(said) if size(said) > MAX_BYTES else [(said, False)]
+    pieces = ((p, wraps) for stretch, wraps in stretches for p in split_evenly(stretch) if p)
+    for part, (text, wraps) in enumerate(pieces):
         yield Drawer(
             text=text,
             kind=Kind.TURN,
-            origin=turn.origin,
+            origin=Origin.TOOL if wraps else turn.origin,
             speaker=speaker,
             wing_id=room.wing_id,
             room=room,
-            locator={"turn": number, **turn.locator},
+            locator={"turn": number, **turn.locator, **({"transport": True} if wraps else {})},
             turn_key=turn.key and digest(turn.key),
             part=part,
             mined_hash=digest(turn.origin, speaker, text),

@@ -1179,6 +1179,14 @@ class Migration(migrations.Migration):
                 name="drawer_that_stands_out",
             ),
         ),
+        migrations.AddIndex(
+            model_name="drawer",
+            index=models.Index(
+                condition=models.Q(("origin", "user")),
+                fields=["wing", "occurred_at"],
+                name="drawer_of_the_user",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="drawer",
             constraint=models.CheckConstraint(

@@ -13,6 +13,7 @@ from memories.models.base import PublicModel, one_of, revisions
 from memories.models.sources import Source
 from memories.models.wings import Room, Wing
 from memories.scope import REAL_WORLD, Scope
+from memories.transport import without_transport
 
 
 class Kind(models.TextChoices):
@@ -173,6 +174,13 @@ class Drawer(PublicModel):
 
     def __str__(self) -> str:
         return Truncator(" ".join(self.text[:200].split())).chars(80)
+
+    @property
+    def words(self) -> str:
+        """Its text without what a host wrapped around it. A file has no such wrapping."""
+        if self.locator.get("transport"):
+            return ""
+        return self.text if self.kind == Kind.PASSAGE else without_transport(self.text)
 
     def put_in(self, source: Source, position: int) -> None:
         """Give a new drawer its source, whose scope it takes."""

@@ -15,6 +15,7 @@ from memories.providers.base import Embedder
 logger = logging.getLogger(__name__)
 
 _loaded: dict[Path, Embedder] = {}
+_configured: dict[str, str] = {}
 _loading = threading.Lock()
 _lending = threading.Event()
 _warmed_up = threading.Event()
@@ -27,7 +28,11 @@ def configured() -> Embedder:
 
 def with_fingerprint(fingerprint: str) -> Embedder:
     """The model that made a set of vectors. Never downloads, so a search never waits for that."""
-    return _find(fingerprint)
+    embedder = _find(fingerprint)
+    if len(_loaded) > 1 and _configured.get("fingerprint") == fingerprint:
+        for folder in [folder for folder in list(_loaded) if folder.name != fingerprint]:
+            _loaded.pop(folder, None)  # the new model serves now, so the old one's memory is freed
+    return embedder
 
 
 def lend(listener: socket.socket) -> None:
@@ -69,7 +74,9 @@ def _find_here(fingerprint: str | None) -> Embedder:
             "Unset it to use the default model."
         )
     if fingerprint is None:
-        return _load(model_cache.obtain(settings.PALACE_EMBEDDING_MODEL))
+        embedder = _load(model_cache.obtain(settings.PALACE_EMBEDDING_MODEL))
+        _configured["fingerprint"] = embedder.fingerprint
+        return embedder
     if folder := model_cache.converted(fingerprint):
         return _load(folder)
     raise ModelMissing(

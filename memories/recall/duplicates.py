@@ -4,27 +4,22 @@ import re
 from collections import defaultdict
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA, Indel, Levenshtein
+from rapidfuzz.distance import OSA, Levenshtein
 
-from memories.indexing.stop_words import STOP_CHARACTERS
-from memories.indexing.terms import UNSPACED, is_unspaced
+from memories.indexing.terms import UNSPACED
 from memories.models import Drawer
-from memories.recall.transport import without_transport
 
 SIMILARITY = 0.85
 COMPARED_CHARACTERS = 4000  # distance costs the square of the length; longer texts must be equal
 
 _UNIT = re.compile(
-    rf"[{UNSPACED}]|[-+]?\d[\d.,:]*\d|[-+]?\d|(?:[^\W{UNSPACED}]|['’])+|[=<>!&|%$€£¥+*]=?"
+    rf"[{UNSPACED}]|[-+]?(?:[^\W{UNSPACED}]|['’]|(?<=\d)[.,:](?=\d))+|!=|[=<>&|%$€£¥+*?？]"
 )
-_DECISIVE = re.compile(
-    r".*\d.*|.*_.*|.*n['’]?t|no|not|never|none|nor|neither|nobody|nothing|nowhere|cannot|without"
-    r"|hardly|barely|rarely|seldom|except|unless|stop\w*|avoid\w*|un\w+|non\w*|anti|ex|former\w*"
-    r"|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty|hundred"
-    r"|thousand|million|billion|half|once|twice|first|second|third|last|\w+th"
-    r"|[不没别未无非勿莫否一二两三四五六七八九十百千万亿半零我你您他她它]|[^\w!]+|!="
-)
-_FILLERS = {"a", "an", "the", *"请啦哈嘛喔哟真挺蛮非常", *STOP_CHARACTERS}
+# Any other word may be a name, a number or a negation, in some language or some spelling.
+_FILLERS = {
+    *"a an the that also just really very quite actually please then so ok okay well oh".split(),
+    *"的地得了着吧啊呀哦嗯啦哈嘛喔哟真挺很也就请",
+}
 
 
 class Distinct:
@@ -35,13 +30,13 @@ class Distinct:
 
     def admit(self, drawer: Drawer) -> Drawer | None:
         """Take the drawer in, or else return the one that it repeats."""
-        known, text = self._by_voice[drawer.origin, drawer.speaker], without_transport(drawer.text)
+        known, text = self._by_voice[drawer.origin, drawer.speaker], drawer.words
         plain = _plain(text)
         similar = process.extract_iter(
             plain, known, scorer=Levenshtein.normalized_similarity, score_cutoff=SIMILARITY
         )
         for *_, other in similar:
-            if are_duplicates(without_transport(other.text), text):
+            if are_duplicates(other.words, text):
                 return other
         known[drawer] = plain
         return None
@@ -53,34 +48,20 @@ def are_duplicates(one: str, other: str) -> bool:
         return False
     if max(len(one), len(other)) > COMPARED_CHARACTERS:
         return one == other
-    left, right = _UNIT.findall(one), _UNIT.findall(other)
-    edits = Indel.opcodes([unit.casefold() for unit in left], [unit.casefold() for unit in right])
-    removed, added = [], []
-    for edit in edits:
-        if edit.tag != "equal":
-            removed += left[edit.src_start : edit.src_end]
-            added += right[edit.dest_start : edit.dest_end]
-    if any(map(_is_decisive, removed + added)):
-        return False
-    # A name is not always written with a capital, so one word in place of another may be a name.
-    removed, added = (
-        [u for u in units if u.casefold() not in _FILLERS] for units in (removed, added)
-    )
-    if not (removed and added):
-        return True
-    return len(removed) == len(added) and all(map(_is_typo, removed, added))
+    left, right = _telling(one), _telling(other)
+    return len(left) == len(right) and all(map(_is_same_word, left, right))
+
+
+def _telling(text: str) -> list[str]:
+    # The A of "plan A" is a name.
+    return [u.casefold() for u in _UNIT.findall(text) if u == "A" or u.casefold() not in _FILLERS]
 
 
 def _plain(text: str) -> str:
     return " ".join(text[:COMPARED_CHARACTERS].casefold().split())
 
 
-def _is_decisive(unit: str) -> bool:
-    if _DECISIVE.fullmatch(unit.casefold()):
-        return True
-    may_be_a_name = is_unspaced(unit) or unit != unit.lower()
-    return may_be_a_name and unit.casefold() not in {*_FILLERS, "please"}
-
-
-def _is_typo(one: str, other: str) -> bool:
-    return min(len(one), len(other)) > 5 and one[0] == other[0] and OSA.distance(one, other) == 1
+def _is_same_word(one: str, other: str) -> bool:
+    """Equal, or long and with two neighbouring letters swapped, which is only a slip."""
+    swapped = one.isalpha() and len(one) > 5 and sorted(one) == sorted(other)
+    return one == other or (swapped and OSA.distance(one, other) == 1)

@@ -33,15 +33,22 @@ class Ranking:
         seeds = self._seeds(question, by_words, by_meaning, cued=by_cue | quoted)
         if not seeds:
             return []
+        # An assistant's question says what the user's answer is about, whoever the filter wants.
+        context = self.reach.whoever_spoke()
         with self.trace.stage("context") as stage:
-            found = neighbourhood.around(seeds, signals.terms_needed(question), meaning, self.reach)
+            found = neighbourhood.around(seeds, signals.terms_needed(question), meaning, context)
             stage.detail = {"seeds": len(seeds), "fetched": len(found.places)}
         if not found.places:
             return []
         with self.trace.stage("score") as stage:
             scored = signals.score(question, found, quoted, self.options)
             rows = zip(found.places, scored.total.tolist(), scored.relevance.tolist(), strict=True)
-            return stage.keeps([Hit(*row, scored.signals, index) for index, row in enumerate(rows)])
+            hits = [Hit(*row, scored.signals, index) for index, row in enumerate(rows)]
+            if context is not self.reach:
+                fetched = self.reach.drawers.filter(pk__in=[hit.place.id for hit in hits])
+                wanted = set(fetched.values_list("pk", flat=True))
+                hits = [hit for hit in hits if hit.place.id in wanted]
+            return stage.keeps(hits)
 
     def _understand(self, reading: str) -> Question:
         with self.trace.stage("understand") as stage:

@@ -52,6 +52,10 @@ class Reach:
         self._wings = f"wing_id = {ids}" if len(scope.wing_ids) == 1 else f"wing_id IN ({ids})"
         self._key = digest(ids)
 
+    def whoever_spoke(self) -> "Reach":
+        wider = replace(self.scope, kind=(), origin=(), speaker="")
+        return self if wider == self.scope else Reach(wider)
+
     def during(self, periods: Sequence[Period]) -> "Reach":
         return Reach(replace(self.scope, during=tuple(periods)))
 

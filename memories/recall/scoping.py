@@ -15,8 +15,11 @@ def scope_for(
     """The named wing, and with `shared` the wings marked so; or with no name, every wing that is
     not private. Always only those that the caller may see."""
     visible = Wing.objects.visible_to(caller)
+    notes = []
     if wing:
         wing_ids = {found.pk} if (found := visible.named(wing)) else set()
+        if not found:
+            notes.append(f"No wing is named {wing!r}.")
         if shared:
             wing_ids |= set(
                 visible.filter(sharing=Wing.Sharing.SHARED).values_list("pk", flat=True)
@@ -29,4 +32,6 @@ def scope_for(
     if room:
         rooms = Room.objects.filter(wing__in=wing_ids, name__iexact=room)
         filters["rooms"] = tuple(rooms.values_list("pk", "name"))
-    return Scope(wing_ids=tuple(sorted(wing_ids)), at=timezone.now(), **filters)
+        if not filters["rooms"]:
+            notes.append(f"No room is named {room!r}.")
+    return Scope(wing_ids=tuple(sorted(wing_ids)), at=timezone.now(), notes=tuple(notes), **filters)

@@ -16,8 +16,8 @@ from memories.recall.ranking import Ranking
 from memories.recall.reach import Reach
 from memories.recall.reading import read
 from memories.recall.trace import Trace
-from memories.recall.transport import without_transport
 from memories.scope import Scope
+from memories.transport import without_transport
 
 RIVAL_READING = 0.9
 # Read beyond the limit, so that diversity has something to choose from.
@@ -67,7 +67,10 @@ class Search:
 
     def _rerank(self, hits: list[Hit]) -> list[Hit]:
         count = self.options.depth.reranked
-        if not count or not reranking.can_read(self.questions[0]):
+        if not count:
+            return hits
+        if not reranking.can_read(self.questions[0]):
+            self.trace.notes.append("Searched without the cross-encoder, which knows only English.")
             return hits
         with self.trace.stage("rerank") as stage:
             top = read(hits[:count], self.reach, self.space)

@@ -28,7 +28,7 @@ BY_WORDS = {
     "defines": 0.5,  # it defines a symbol that was asked for
 }
 BY_SETTING = {
-    "speaker": 0.3,  # the person asked about said it
+    "speaker": 0.3,  # the person asked about said it, or it is a note or passage that names them
     "date": 0.7,  # it is from the time asked about
     "when": 0.3,  # the question asks when, and it says when
     "fresh": 0.4,  # it adds to the turn before, and does not just echo it
@@ -37,6 +37,8 @@ BY_SETTING = {
 NEAR = {0: 1.0, -1: 1.0, 1: 0.7, -2: 0.7, 2: 0.5}
 WIDE = range(-4, 5)
 REPEAT_TERMS = 6
+# A weaker cue helps a drawer's rank, but does not make it relevant.
+TELLING_CUE = 0.5
 # People tell of things for a while after they happen.
 TOLD_WITHIN = timedelta(days=7)
 # With no vector yet, a drawer is taken to be this close for holding all of the question's words.
@@ -53,7 +55,7 @@ class Scored:
 def terms_needed(question: Question) -> list[str]:
     traits = [marks.ASKS, marks.SAYS_WHEN, marks.FRESH]
     asked = [*question.idf, *question.cues, *question.definitions, *question.date_terms]
-    return list(dict.fromkeys(asked + traits))
+    return list(dict.fromkeys(asked + question.name_terms + traits))
 
 
 def by_speaker(place: Place, question: Question) -> bool:
@@ -86,9 +88,9 @@ def score(
     unknown = np.isnan(found.cosines)
     cosine = np.where(unknown, COSINE_OF_FULL_MATCH * coverage, found.cosines).clip(0, 1)
     cue = np.maximum(strongest(question.cues), [quoted.get(place, 0) for place in places])
-    names_the_date = bool(question.date_terms) & np.all(
-        [found.weights[term] > 0 for term in question.date_terms], axis=0
-    )
+
+    def holds_all(terms: list[str]) -> Floats:
+        return np.sign(np.min([found.weights[term] for term in terms] or [nothing], axis=0))
 
     values = {
         "meaning": cosine,
@@ -101,8 +103,13 @@ def score(
         "repeats": (2 * coverage - 1).clip(0) * (len(idf) >= REPEAT_TERMS),
         "cue": cue,
         "defines": strongest({m: 1 if "." in m else 0.7 for m in question.definitions}),
-        "speaker": np.array([by_speaker(place, question) for place in places]),
-        "date": np.maximum([by_date(place, question) for place in places], names_the_date),
+        "speaker": np.maximum(
+            [by_speaker(p, question) for p in places],
+            holds_all(question.name_terms) * ~context.is_turn,
+        ),
+        "date": np.maximum(
+            [by_date(place, question) for place in places], holds_all(question.date_terms)
+        ),
         "when": found.weights[marks.SAYS_WHEN] * question.asks_when,
         "fresh": np.where(context.is_turn, found.weights[marks.FRESH], 1),
         "opens": ~context.is_turn | np.array([place.position == 0 for place in places]),
@@ -115,7 +122,9 @@ def score(
     signals = {name: weight * values[name] for name, weight in weights.items()}
 
     # One word of a two-word prompt is less evidence than three of six, so a word is held back.
-    matched = np.maximum(coverage * idf.sum() / (idf.sum() + question.rarest), cue.clip(max=1))
+    matched = np.maximum(
+        coverage * idf.sum() / (idf.sum() + question.rarest), cue.clip(max=1) * (cue >= TELLING_CUE)
+    )
     relevance = 1 - (1 - np.maximum(cosine, values["answers"])) * (1 - 0.75 * matched)
     return Scored(signals, np.sum(list(signals.values()), axis=0), relevance)
 

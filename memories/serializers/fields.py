@@ -103,7 +103,7 @@ class Number(serializers.FloatField):
 class AnyOf(serializers.ListField):
     """An optional filter: a list of choices, or one text with commas between them."""
 
-    def __init__(self, choices: list[str], **options: Any) -> None:
+    def __init__(self, choices: list[tuple[str, Any]], **options: Any) -> None:
         options.setdefault("required", False)
         super().__init__(child=serializers.ChoiceField(choices), **options)
 

@@ -45,13 +45,11 @@ def search(
     """Find drawers by their words and their meaning."""
     request = {name: value for name, value in locals().items() if name != "as_json"}
     reply = ask("search", "POST /search", **request | {"query": " ".join(query)})
-    for note in reply["notes"]:
-        say(note)
     if as_json or budget:
         _show_page(reply, as_json)
-    elif not reply["results"]:
-        say("Nothing was found.")
     else:
+        for note in reply["notes"] + ["Nothing was found."] * (not reply["results"]):
+            say(note)
         for rank, hit in enumerate(reply["results"], 1):
             _show_hit(rank, hit)
     if explain and not as_json:
@@ -61,7 +59,7 @@ def search(
 def read(
     drawer: Annotated[str, typer.Argument(help="A drawer's id.")],
     span: Annotated[Text, typer.Option(help="exchange, section or source.")] = None,
-    cursor: Annotated[int | None, typer.Option(help="Where to go on from.")] = None,
+    cursor: Annotated[Text, typer.Option(help="Where to go on from.")] = None,
     budget: Budget = None,
     as_json: AsJson = False,
 ) -> None:
@@ -107,10 +105,12 @@ def identity(
         _show_page(call("get_identity"), as_json=False)
     else:
         reply = call("set_identity", text=standard_input() if text == "-" else text)
-        say(f"Saved. It takes {reply['tokens']:,} tokens of each wake-up.")
+        say(f"Saved. It has {reply['tokens']:,} tokens; wake-up shows up to 1,000.")
 
 
 def _show_page(reply: dict[str, Any], as_json: bool) -> None:
+    for note in reply.get("notes", ()):
+        say(note)
     if as_json:
         show_json(reply)
     elif reply["text"]:

@@ -1,26 +1,55 @@
+from copy import copy
 from typing import Any
 
 from memories.callers import Caller
+from memories.models import Drawer, DrawerQuerySet
 from memories.reading import get_drawer
 from memories.surroundings import surroundings
 from palace.context.page import Page
 
 READING_TOKENS = 2000
 MOST_DRAWERS = 500
+SHORTEST_PART = 20
 
 
 def read_on(
-    *, caller: Caller, id: str, span: str = "", cursor: int = 0, budget: int = READING_TOKENS
+    *, caller: Caller, id: str, span: str = "", cursor: str = "", budget: int = READING_TOKENS
 ) -> dict[str, Any]:
-    """A drawer within its exchange, section or source, in order, a budget at a time."""
-    around = surroundings(get_drawer(caller=caller, id=id), whole_source=span == "source")
-    page, following = Page(budget), None
-    for number, drawer in enumerate(around.filter(position__gte=cursor)[: MOST_DRAWERS + 1]):
-        if number < MOST_DRAWERS and page.add_whole(drawer):
-            continue
-        if not number:  # no page of this size could hold it
-            page.add(drawer)
-            continue
-        following = str(drawer.position)
-        break
+    """A drawer within its exchange, section or source, in order, a budget at a time. An exchange
+    or section that is too long for one page opens near the drawer; cursor 0 is its start."""
+    drawer = get_drawer(caller=caller, id=id)
+    around = surroundings(drawer, whole_source=span == "source")
+    position, _, offset = cursor.partition(":")
+    page, following = _page(around, int(position or 0), int(offset or 0), budget)
+    if not cursor and span != "source":
+        for start in (drawer.position - 2, drawer.position):
+            if following and drawer not in page.results:
+                page, following = _page(around, start, 0, budget)
     return {**page.reply(), "next": following}
+
+
+def _page(
+    around: DrawerQuerySet, position: int, offset: int, budget: int
+) -> tuple[Page, str | None]:
+    """The page that starts at this character of this drawer, and where the next one starts."""
+    page = Page(budget)
+    for number, drawer in enumerate(around.filter(position__gte=position)[: MOST_DRAWERS + 1]):
+        start = 0 if number else offset
+        if number < MOST_DRAWERS and page.add_whole(_part(drawer, start, len(drawer.text))):
+            continue
+        if number:
+            return page, str(drawer.position)
+        # No page of this size holds it, so it is read in parts.
+        length = min(len(drawer.text) - start, 4 * budget)
+        while length >= SHORTEST_PART:
+            if page.add_whole(_part(drawer, start, start + length)):
+                return page, f"{drawer.position}:{start + length}"
+            length = length * 4 // 5
+        page.add(drawer)
+    return page, None
+
+
+def _part(drawer: Drawer, start: int, end: int) -> Drawer:
+    part = copy(drawer)
+    part.text = drawer.text[start:end]
+    return part

@@ -9,7 +9,7 @@ from memories.recall.asking.cleaning import is_pleasantry
 from memories.recall.options import Options
 from memories.recall.scoping import scope_for
 from memories.recall.search import Search
-from memories.recall.transport import without_transport
+from memories.transport import without_transport
 from palace.context.page import Page
 
 RECALL_TOKENS = 600
@@ -26,17 +26,14 @@ def search(
     run = Search(query, Options(**options))
     scope = scope_for(caller, **asked)
     hits = run.within(scope)
-    if asked.get("wing") and not scope.wing_ids:
-        run.trace.notes.append(f"No wing is named {asked['wing']!r}.")
-    elif scope.rooms == ():
-        run.trace.notes.append(f"No room is named {asked['room']!r}.")
+    notes = list(dict.fromkeys([*scope.notes, *run.trace.notes]))
 
     drawers: list[Drawer] = [hit.drawer for hit in hits]
     for hit in hits:
         hit.drawer.score = round(hit.score, 4)  # type: ignore[attr-defined]
-    reply: dict[str, Any] = {"results": drawers, "notes": list(dict.fromkeys(run.trace.notes))}
+    reply: dict[str, Any] = {"results": drawers, "notes": notes}
     if budget is not None:
-        page = Page(budget)
+        page = Page(budget, notes=notes)
         for drawer in drawers:
             page.add(drawer)
         reply |= page.reply()
@@ -58,5 +55,5 @@ def recall(*, caller: Caller, query: str, **asked: Any) -> dict[str, Any]:
         "shared": True,
     }
     if is_pleasantry(without_transport(query)):
-        return {"notes": [], **Page(0).reply()}
+        return Page(0).reply()
     return search(caller=caller, query=query, **defaults | asked)

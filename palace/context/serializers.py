@@ -33,10 +33,10 @@ class ReadOnInput(DrawerIdInput):
     span = serializers.ChoiceField(
         ["exchange", "section", "source"],
         required=False,
-        help_text="By default a turn's exchange, or a passage's section.",
+        help_text="`exchange` and `section` both mean a turn's exchange or a passage's section.",
     )
-    cursor = serializers.IntegerField(
-        required=False, min_value=0, max_value=2**31 - 1, help_text="From `next`."
+    cursor = serializers.RegexField(
+        r"^[0-9]{1,9}(:[0-9]{1,9})?$", required=False, help_text="From `next`."
     )
     budget = Budget()
 
@@ -58,6 +58,7 @@ class PageSerializer(TextSerializer):
     results = DrawerSerializer(many=True, help_text="Those that `text` holds whole.")
     pointers = PointerSerializer(many=True, help_text="Those that `text` only points to.")
     omitted = serializers.IntegerField(help_text="How many had no room even for a pointer.")
+    notes = serializers.ListField(child=serializers.CharField())
 
 
 class ReadOnSerializer(PageSerializer):

@@ -14,7 +14,6 @@ from memories.models.drawers import STANDS_OUT
 from memories.recall.asking.cleaning import is_pleasantry
 from memories.recall.duplicates import Distinct
 from memories.recall.scoping import scope_for
-from memories.recall.transport import without_transport
 from memories.scope import Scope
 from palace.context.counting import clipped, count_tokens
 from palace.context.identity import identity_text
@@ -35,10 +34,15 @@ _BY_ORIGIN: dict[str, float] = {Origin.USER: 0.2, Origin.OTHER_PERSON: 0.1, Orig
 
 def wake_up(*, caller: Caller, budget: int | None = None, **filters: Any) -> dict[str, Any]:
     """L0 and L1 together, to open a session with. The identity has first call on a budget."""
-    identity = clipped(identity_text(), IDENTITY_TOKENS if budget is None else budget - 2)
+    whole = identity_text()
+    identity = clipped(
+        whole, IDENTITY_TOKENS if budget is None else min(IDENTITY_TOKENS, budget - 2)
+    )
     opening = f"{identity}\n\n" if identity else ""
     rest = STORY_TOKENS if budget is None else budget - count_tokens(opening)
     page = story(caller=caller, budget=rest, **filters)
+    if identity != whole:
+        page.notes.append("The identity was cut short to fit.")
     text = f"{opening}{page.text}".strip()
     return page.reply() | {"text": text, "tokens": count_tokens(text)}
 
@@ -59,7 +63,7 @@ def _essentials(scope: Scope, budget: int) -> Page:
         ranked.append((worth - CROWDING * crowd[drawer.room_id], drawer))
         crowd[drawer.room_id] += 1
 
-    page, distinct = Page(budget), Distinct()
+    page, distinct = Page(budget, notes=list(scope.notes)), Distinct()
     for _, drawer in sorted(ranked, key=lambda pair: pair[0], reverse=True):
         if page.room_left <= POINTER_TOKENS:
             page.omitted += 1
@@ -100,5 +104,5 @@ def _worth(drawer: Drawer, now: datetime) -> float:
 
 
 def _says_something(turn: Drawer) -> bool:
-    text = without_transport(turn.text)
+    text = turn.words
     return not turn.part and not is_pleasantry(text) and len(terms_of(text[:200])) > 1

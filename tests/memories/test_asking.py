@@ -4,9 +4,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from memories.recall.asking import cues
-from memories.recall.asking.cleaning import is_pleasantry, readings
+from memories.recall.asking.cleaning import READING_BYTES, is_pleasantry, readings
 from memories.recall.asking.periods import when_in
-from memories.recall.transport import without_transport
+from memories.transport import without_transport
 
 NOW = datetime(2026, 3, 11, 0, 30, tzinfo=ZoneInfo("Asia/Shanghai"))  # a Wednesday
 PROMPTS = [
@@ -40,16 +40,34 @@ def test_a_buried_question_is_among_the_readings(prompt, question, layout):
     assert question in readings(layout.format(prompt=prompt, question=question))
 
 
-def test_a_thin_question_brings_what_it_is_about():
-    query = f"{PROMPTS[0]}\n\nThe kiln trips its breaker at cone six. How do I fix it?"
-    assert "kiln trips" in readings(query)[0]
+@pytest.mark.parametrize("gap", ["\n\n", " "])
+@pytest.mark.parametrize(
+    "message",
+    ["The kiln trips its breaker. How did we fix it last time?", "窑又跳闸了。 上次是怎么修的？"],
+)
+def test_a_question_brings_what_it_is_about(message, gap):
+    assert readings(f"{PROMPTS[0]}{gap}{message}")[0] == message
+
+
+@pytest.mark.parametrize("request_", ["Where is the staging database?", "list the staging hosts"])
+def test_a_prompts_examples_are_not_the_question(request_):
+    prompt = PROMPTS[0] + "\nUser: How do I reset my password?\nAssistant: Use the link." * 2
+    assert readings(f"{prompt}\n\n{request_}")[0] == request_
+
+
+def test_chinese_is_split_at_an_ascii_question_mark_and_at_commas():
+    assert readings(f"我的猫叫什么名字?{PROMPTS[2]}")[0] == "我的猫叫什么名字?"
+    assert (
+        readings(PROMPTS[2].replace("。", "，").replace("？", "，") + "我的猫叫什么")[0]
+        == "我的猫叫什么"
+    )
 
 
 @pytest.mark.parametrize(
     "query", ["?" * 5000, "```" + "x" * 5000 + "```", "字" * 5000, "thanks! " * 99]
 )
 def test_any_long_text_gives_a_short_reading(query):
-    assert 0 < len(readings(query)[0].encode()) <= 280
+    assert 0 < len(readings(query)[0].encode()) <= READING_BYTES
 
 
 def test_only_greetings_and_thanks_are_pleasantries():
@@ -67,6 +85,8 @@ def test_only_greetings_and_thanks_are_pleasantries():
         ("trips during 2022", "2022-01-01", "2022-12-31"),
         ("5月2号我去了哪里", "2026-05-02", "2026-05-02"),
         ("去年十二月二十一日", "2025-12-21", "2025-12-21"),
+        ("after May 2025", "2025-06-01", "2026-03-11"),
+        ("2025年5月以来", "2025-05-01", "2026-03-11"),
         ("yesterday", "2026-03-10", "2026-03-10"),
         ("last week", "2026-03-02", "2026-03-08"),
         ("last Wednesday", "2026-03-04", "2026-03-04"),
@@ -85,7 +105,16 @@ def test_a_date_in_a_question_is_a_period_in_the_owners_zone(question, first, la
 
 
 @pytest.mark.parametrize(
-    "question", ["May I ask?", "they march on", "port 2023", "13月40号", "v2023-01a"]
+    "question",
+    [
+        "May I ask?",
+        "this may be",
+        "当前天气",
+        "they march on",
+        "port 2023",
+        "13月40号",
+        "v2023-01a",
+    ],
 )
 def test_other_words_and_numbers_are_no_dates(question):
     assert when_in(question, NOW).periods == ()

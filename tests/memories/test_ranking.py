@@ -63,7 +63,10 @@ def test_an_answer_is_found_through_the_question_before_it():
     converse("Bo: Nice weather.", "Ana: It is.", "Bo: Which instrument do you play?", "Ana: Oboe!")
     converse("Bo: I bought socks.", "Ana: Woollen ones!", key="other")
     embed()
-    assert found("Which instrument does Ana play?")[0] == "Oboe!"
+    assert found("Which instrument does Ana play?")[:2] == [
+        "Which instrument do you play?",
+        "Oboe!",
+    ]
 
 
 def test_the_person_asked_about_comes_first():
@@ -83,7 +86,10 @@ def test_the_person_asked_about_comes_first():
 def test_a_date_in_the_question_finds_its_time_among_many_better_matches(question):
     for number in range(120):
         add(f"I went hiking on trail {number}.", occurred_at=datetime(2024, 1, 1, tzinfo=UTC))
-    then = add("We walked up to the old quarry.", occurred_at=datetime(2023, 5, 2, 9, tzinfo=UTC))
+    then = add(
+        "We hiked up to the old quarry with the dog.",
+        occurred_at=datetime(2023, 5, 2, 9, tzinfo=UTC),
+    )
     embed()
     assert found(question)[0] == then.text
 
@@ -174,3 +180,33 @@ def test_explain_accounts_for_every_candidate(notes):
     assert {*reasons, kept} == {each["id"] for each in stages["meaning"]["candidates"]}
     assert {f"near-duplicate of {kept}", "scored under 0.2"} <= set(reasons.values())
     assert explain["signals"][kept].keys() >= {"meaning", "words"}
+
+
+def test_a_system_prompts_own_cues_neither_lead_nor_break_the_silence(notes):
+    add("Our package.json pins the north wing's tools.")
+    embed()
+    prompt = f'{RULES} Scripts are listed in package.json. Say "no" if unsure.\n\n'
+
+    assert found(f"{prompt}What food must I avoid?")[0] == NOTES[4]
+    assert found(f"{prompt}What is the capital of Mongolia?", min_score=0.6) == []
+
+
+def test_a_note_about_a_speaker_is_found_by_their_name():
+    converse("Alice: Hello there.")
+    for name in ("Alice", "Bob", "Carol"):
+        add(f"{name}'s birthday is in summer.", wing="chat")
+    assert found("When is Alice's birthday?")[0].startswith("Alice's")
+
+
+def test_an_answer_keeps_its_question_when_the_filter_leaves_that_out():
+    converse("Bo: What is your dog called?", "Ana: Biscuit.")
+    converse("Ana: I called the plumber.", key="other")
+    embed()
+    assert found("What is my dog called?", origin="user") == ["Biscuit.", "I called the plumber."]
+
+
+def test_one_long_drawer_does_not_take_every_place():
+    add(" ".join(f"Pet {n} is a dog or a cat." for n in range(1500)), world="saga")
+    add("Our labrador is called Biscuit.")
+    embed()
+    assert found("which pets do I have?") == ["Our labrador is called Biscuit."]

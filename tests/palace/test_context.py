@@ -31,7 +31,7 @@ def shown(reply):
     return [drawer["text"] for drawer in reply["results"]]
 
 
-@given(st.lists(any_text, max_size=8), st.integers(1, 400), any_text)
+@given(st.lists(any_text.filter(bool), max_size=8), st.integers(1, 400), any_text)
 def test_a_budget_is_never_exceeded(texts, budget, heading):
     page = Page(budget)
     for number, text in enumerate(texts):
@@ -163,3 +163,31 @@ def test_a_whole_source_is_paged_within_the_budget(owner):
         assert 0 < page["tokens"] <= 200
         seen, url = seen + shown(page), page["next"]
     assert seen == lines
+
+
+def test_a_drawer_longer_than_a_page_is_read_in_parts(owner):
+    note = add("".join(f"Line {number} of the long note.\n" for number in range(200)))
+    seen, url = [], f"/api/v1/drawers/{note.uid}/context?budget=400"
+    while url:
+        page = owner.get(url).json()
+        assert page["tokens"] <= 400
+        seen, url = seen + shown(page), page["next"]
+    assert "".join(seen) == note.text
+
+
+def test_a_long_exchange_opens_near_the_drawer():
+    converse("Ana: Go.", *(f"Bo: Step {number} is done." for number in range(30)))
+    assert shown(call("read_on", id=active().last().uid, budget=200))[-1] == "Step 29 is done."
+
+
+def test_a_long_wrapper_is_stored_but_never_injected_or_taken_for_the_users():
+    turn = f"<system-reminder>{'Mind the kiln rules. ' * 150}</system-reminder>Fire the kiln."
+    converse(f"Ana: {turn}")
+
+    assert "".join(drawer.text for drawer in active()) == turn
+    assert active().get(origin="user").text == "Fire the kiln."
+    assert "Mind" not in call("search", query="kiln", budget=2000)["text"]
+
+
+def test_a_misspelt_wing_is_noted():
+    assert call("wake_up", wing="shpo")["notes"] == ["No wing is named 'shpo'."]

@@ -5,25 +5,28 @@ is judged by how much it reads like a request, and how little like a standing in
 """
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from memories.chunking.spans import size
 from memories.indexing.terms import terms_of
 
-# A query up to this size is taken as it is. No reading is longer: embedding time grows with it.
-READING_BYTES = 280
+SHORT_BYTES = 280  # a query up to this size is taken as it is
+READING_BYTES = 450  # about as much as the model reads at once
+MESSAGE_BYTES = 700  # a longer paragraph is more likely pasted than typed
 CLOSE_RIVAL = 1.0
-THIN_TERMS = 2
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?][\"')”’]{0,3}(?=\s)|[。！？]+[”’」）]*|$)", re.MULTILINE)
+_SENTENCE = re.compile(
+    r"\S.*?(?:[.!?][\"')”’]{0,3}(?=\s)|[!?](?=[^\x00-\x7f])|[。！？]+[”’」）]*|$)", re.MULTILINE
+)
 _CODE = re.compile(r"```.*?```", re.DOTALL)
 _TAG = re.compile(r"</?[a-z][\w-]*>", re.IGNORECASE)
 _LABEL = re.compile(
-    r"[#*\s]*(?:user(?:'s)?(?: \w+)?|human|question|query|q|用户\w{0,2}|问题|提问)"
-    r"[*\s]*[:：][*\s]*",
+    r"[#* ]{0,8}(?:user(?:'s)?(?: \w+)?|human|question|query|q|用户\w{0,2}|问题|提问)"
+    r"[* ]{0,4}[:：][*\s]*",
     re.IGNORECASE,
 )
-_EVIDENCE = [
+_REQUEST = [
     (re.compile(pattern, re.IGNORECASE), weight)
     for pattern, weight in (
         (r"[?？]\W{0,3}$", 2),
@@ -34,16 +37,22 @@ _EVIDENCE = [
             1,
         ),
         (r"\b(?:i|my|me|we|our)\b|我", 1),
-        (
-            r"\byou(?:'re| are| must| should| will| may| have access)\b|\byour (?:task|role|job"
-            r"|answer|response|goal)|\b(?:the user|yourself|assistant|instructions?)\b"
-            r"|^\W*(?:always|never|do not|don't|avoid|be|keep|use|follow|respond|reply|answer"
-            r"|make sure|ensure|prefer)\b"
-            r"|你是|你应|你需要|你必须|你的(?:任务|职责|回答)|用户|助手|必须|始终|不要|不得|禁止|请勿|务必",
-            -2.5,
-        ),
     )
 ]
+_INSTRUCTION = re.compile(
+    r"\byou(?:'re| are| must| should| will| may| have access)\b|\byour (?:task|role|job"
+    r"|answer|response|goal)|\b(?:the user|yourself|assistant|instructions?)\b"
+    r"|^\W*(?:always|never|do not|don't|avoid|be|keep|use|follow|respond|reply|answer"
+    r"|make sure|ensure|prefer)\b"
+    r"|你是|你应|你需要|你必须|你的(?:任务|职责|回答)|用户|助手|必须|始终|不要|不得|禁止|请勿|务必",
+    re.IGNORECASE,
+)
+_REPLY = re.compile(r"[#*\s]*(?:assistant|ai|a|answer|助手|回答|答)[*\s]*[:：]", re.IGNORECASE)
+_REFERS_BACK = re.compile(
+    r"\b(?:it|this|that|these|those|them|they)\b|它|这个|那个|怎么", re.IGNORECASE
+)
+# A user's label opens a paragraph of its own.
+_PARAGRAPH = re.compile(rf"\n\s*\n|\n(?={_LABEL.pattern})", re.IGNORECASE)
 _PLEASANTRY = re.compile(
     r"\W|\b(?:hi|hello|hey|ok|okay|yes|yeah|no|sure|please|go|on|ahead|continue|great|good"
     r"|thanks?|you|so|very|much|a lot|for|your|the|all|any|help|in advance|appreciated?|i|it"
@@ -58,6 +67,7 @@ class _Sentence:
     text: str
     paragraph: int
     worth: float
+    instructs: bool
 
 
 def is_pleasantry(text: str) -> bool:
@@ -67,9 +77,9 @@ def is_pleasantry(text: str) -> bool:
 
 def readings(query: str) -> list[str]:
     """The likeliest question in the query, and its rival if the two are hard to tell apart."""
-    if size(query) <= READING_BYTES:
+    if size(query) <= SHORT_BYTES:
         return [query.strip()]
-    sentences = _sentences(_TAG.sub("\n", _CODE.sub("\n\n", query)))
+    sentences = _sentences(_TAG.sub("\n\n", _CODE.sub("\n\n", query)))
     if not sentences:
         return [_clipped(query.strip())]
     order = sorted(range(len(sentences)), key=lambda n: (sentences[n].worth, n), reverse=True)
@@ -84,32 +94,60 @@ def readings(query: str) -> list[str]:
 def _sentences(text: str) -> list[_Sentence]:
     found = [
         (sentence, number, len(within) == 1)
-        for number, paragraph in enumerate(re.split(r"\n\s*\n", text))
-        for within in [_SENTENCE.findall(paragraph)]
+        for number, paragraph in enumerate(_PARAGRAPH.split(text))
+        for within in [[c for whole in _SENTENCE.findall(paragraph) for c in _clauses(whole)]]
         for sentence in within
         if not is_pleasantry(sentence)
     ]
+    # What an assistant's label follows is an example, or a question that has had its answer.
+    answered = {paragraph for sentence, paragraph, _ in found if _REPLY.match(sentence)}
+    rules = Counter(paragraph for sentence, paragraph, _ in found if _INSTRUCTION.search(sentence))
     sentences = []
     for index, (sentence, paragraph, alone) in enumerate(found):
         label = _LABEL.match(sentence)
         said = sentence[label.end() :] if label else sentence
-        worth = sum(weight for pattern, weight in _EVIDENCE if pattern.search(said))
+        instructs = bool(_INSTRUCTION.search(said) or _REPLY.match(said))
+        worth = (
+            sum(weight for pattern, weight in _REQUEST if pattern.search(said)) - 2.5 * instructs
+        )
         # People put their question before or after what they paste, and set it apart.
-        worth += 1.5 * (index in (0, len(found) - 1)) + 0.5 * alone + bool(label)
+        if index in (0, len(found) - 1):
+            worth += 1.5
+        elif rules[paragraph] > 1:  # a question in the midst of rules is rhetorical
+            worth -= 1.5
+        worth += 0.5 * alone
+        if label:
+            worth += -3 if paragraph in answered else 1
         if said:
-            sentences.append(_Sentence(said.strip(), paragraph, worth))
+            sentences.append(_Sentence(said.strip(), paragraph, worth, instructs))
     return sentences
 
 
+def _clauses(sentence: str) -> list[str]:
+    return (
+        re.split(r"(?<=[,;]) +|(?<=[，；])", sentence)
+        if size(sentence) > READING_BYTES
+        else [sentence]
+    )
+
+
 def _in_context(sentences: list[_Sentence], index: int) -> str:
-    """A thin question, such as "How do I fix it?", gets the sentence that it is about."""
+    """The question with what it is about: all of a message that is the user's own, or else the
+    sentence beside one that cannot stand alone, such as "How do I fix it?"."""
     chosen = sentences[index]
-    if len(terms_of(chosen.text)) < THIN_TERMS:
-        for other in (index - 1, index + 1):
-            near = sentences[other] if 0 <= other < len(sentences) else None
-            if near and near.paragraph == chosen.paragraph and near.worth >= 0:
-                return _clipped(f"{chosen.text} {near.text}")
-    return _clipped(chosen.text)
+    beside = [n for n, each in enumerate(sentences) if each.paragraph == chosen.paragraph]
+    whole_bytes = sum(size(sentences[n].text) for n in beside)
+    if whole_bytes > MESSAGE_BYTES or any(sentences[n].instructs for n in beside):
+        leans = len(terms_of(chosen.text)) < 2 or _REFERS_BACK.search(chosen.text)
+        near = (n for n in (index - 1, index + 1) if n in beside and not sentences[n].instructs)
+        beside = list(near)[:1] if leans else []
+
+    kept, room = {index}, READING_BYTES - size(chosen.text)
+    for n in beside:  # from its start, where people say what is the matter
+        if n != index and (cost := size(sentences[n].text) + 1) <= room:
+            kept.add(n)
+            room -= cost
+    return _clipped(" ".join(sentences[n].text for n in sorted(kept)))
 
 
 def _clipped(text: str) -> str:

@@ -8,7 +8,7 @@ MAX_IDENTIFIERS = 24
 MAX_PHRASES = 3
 
 _IDENTIFIER = re.compile(
-    r"[A-Za-z].*\d|\d[A-Za-z].*\d|\d{5}|\d\.\d+\.\d|\w_|_\w|[a-z][A-Z]|\w\w(?:[./]|::)[A-Za-z]"
+    r"[A-Za-z].*\d|\d[A-Za-z].*\d|\d{5}|\d\.\d+\.\d|\w_|_\w|[a-z][A-Z]|\w\w(?:\.|::)[A-Za-z]|/.+/"
     r"|^E[A-Z]{4,}$"
 )
 _QUOTED = re.compile(

@@ -45,7 +45,7 @@ _CALENDAR = [
         rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
         rf"\b{_MONTH},? (?:of )?{_YEAR}",
         # Alone, "may" and "march" are months only after a word that leads to one.
-        rf"\b(?:in|of|during|since|last|this|early|late|mid)[ -]{_MONTH}",
+        rf"\b(?:in|of|during|since|before|after|last|early|late|mid)[ -]{_MONTH}",
         rf"(?:{_YEAR}年|(?P<step>[今去前])年)?(?P<month>{_HAN})月份?(?:(?P<day>{_HAN})[日号])?",
         rf"\b(?:in|of|during) {_YEAR}\b",
         rf"{_YEAR}年",
@@ -60,11 +60,11 @@ _RELATIVE = [
         rf"(?:{_COUNT} )?{_UNIT}\b(?! of)",
         rf"(?P<until_now>最近|过去|近)(?P<count>{_HAN}){_HAN_UNIT}",
         rf"\b(?P<step>last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b",
-        r"(?P<step>上上|[上这本])个?(?:周|星期|礼拜)(?P<han_weekday>[一二三四五六日天])",
+        r"(?<![版成基根日])(?P<step>上上|[上这本])个?(?:周|星期|礼拜)(?P<han_weekday>[一二三四五六日天])",
         r"\b(?P<step>last|this) (?P<unit>night|weekend|week|month|year)\b",
         r"\b(?P<step>yester|to)(?P<unit>day)\b",
-        r"(?P<step>上上|[上这本])个?(?P<unit>周|星期|礼拜|月)",
-        r"(?<![之以目提])(?P<step>[今昨前去])(?P<unit>[天晚年])",
+        r"(?<![版成基根日])(?P<step>上上|[上这本])个?(?P<unit>周|星期|礼拜|月)",
+        r"(?<![之以目提当])(?P<step>[今昨前去])(?P<unit>[天晚年])",
     )
 ]
 
@@ -83,8 +83,23 @@ def when_in(question: str, now: datetime) -> When:
             parts = {name: value.lower() for name, value in match.groupdict().items() if value}
             periods = tuple(_period(*days, now.tzinfo) for days in days_of(parts, now.date()))
             if periods:
+                if not {"day", "count"} & parts.keys():  # "the week before 9 June" is about then
+                    periods = _opened(periods, question, match, now)
                 return When(periods, match[0], is_relative=patterns is _RELATIVE)
     return When()
+
+
+def _opened(
+    periods: tuple[Period, ...], question: str, match: re.Match[str], now: datetime
+) -> tuple[Period, ...]:
+    """What was before May, or since May, was not just in May."""
+    start, end = max((each for each in periods if each[0] <= now), default=periods[0])
+    around = f"{question[: match.start()][-8:]}{match[0][:7]}|{question[match.end() :][:2]}"
+    if re.search(r"\bbefore |\|[之以]?前", around, re.IGNORECASE):
+        return ((start - timedelta(365 * YEARS_BACK), start),)
+    if leading := re.search(r"\b(after) |\bsince |\|[之以](后)|\|以来", around, re.IGNORECASE):
+        return ((end if leading.lastindex else start, now + timedelta(1)),)
+    return periods
 
 
 def _calendar_days(parts: dict[str, str], today: date) -> Iterator[tuple[date, date]]:

@@ -45,4 +45,7 @@ def _holding(reach: Reach, phrase: str) -> DrawerQuerySet:
     for term in sorted(counts, key=counts.__getitem__)[:2]:
         drawers = drawers.filter(postings__term=term)
     spaced_anyhow = r"\s+".join(map(re.escape, phrase.split()))
-    return drawers.filter(text__iregex=re.sub("['’]", "['’]", spaced_anyhow))
+    # "no" must not match "north".
+    start, end = (edge.isascii() and edge.isalnum() for edge in (phrase[0], phrase[-1]))
+    whole = "(?<![a-z0-9])" * start + spaced_anyhow + "(?![a-z0-9])" * end
+    return drawers.filter(text__iregex=re.sub("['’]", "['’]", whole))

@@ -9,6 +9,8 @@ from memories.providers.base import Vectors
 from memories.recall.reach import LARGE_COUNT_SECONDS, Candidates, Reach
 
 EXACT_SCAN_DRAWERS = 5000
+USUAL_WIDTH = 120
+DRAWERS_PER_WIDTH = 300
 
 _ALLOWED = "LATERAL (SELECT * FROM ({recallable}) allowed WHERE allowed.id = drawer_id LIMIT 1)"
 _SCAN_THEN_CHECK = f"""
@@ -19,9 +21,12 @@ SELECT drawer.*, -distance FROM (
 LIMIT %(limit)s
 """
 _JOIN_THEN_SCAN = """
-SELECT drawer.*, -(vector <#> %(query)s::halfvec) AS cosine
-FROM ({recallable}) drawer JOIN memories_embedding ON drawer_id = drawer.id
-WHERE space_id = %(space)s ORDER BY cosine DESC LIMIT %(limit)s
+SELECT drawer.*, nearest.cosine FROM (
+    SELECT drawer_id, -min(vector <#> %(query)s::halfvec) AS cosine FROM memories_embedding
+    WHERE space_id = %(space)s AND drawer_id IN (SELECT id FROM ({recallable}) allowed)
+    GROUP BY drawer_id ORDER BY cosine DESC LIMIT %(limit)s
+) nearest JOIN ({recallable}) drawer ON drawer.id = drawer_id
+ORDER BY cosine DESC
 """
 # By the connection's options, the scan goes on until enough rows have passed the filters.
 _HNSW = f"""
@@ -43,13 +48,14 @@ class Meaning:
         """Each drawer with the cosine of its nearest window."""
         asked = {"query": self.literal, "space": self.space.pk, "limit": limit}
         if _needs_the_index(reach):
+            _widen_search(reach)
             found = reach.candidates(_written_out(_HNSW, self.space, limit), query=self.literal)
         elif not reach.scope.is_narrowed:
             found = reach.candidates(_SCAN_THEN_CHECK, **asked)
         else:
             return reach.candidates(_JOIN_THEN_SCAN, prepare=False, **asked)
-        # Few passed the check: the scope is sparser than its wings' size suggested.
-        if len(found) < limit / 2 < reach.size / 4:
+        # Few passed the check: the scope is sparse, or one long drawer's windows took the places.
+        if len(found) < min(limit / 2, reach.size):
             return reach.candidates(_JOIN_THEN_SCAN, prepare=False, **asked)
         return found
 
@@ -71,9 +77,19 @@ def _needs_the_index(reach: Reach) -> bool:
     They meet at the geometric mean of EXACT_SCAN_DRAWERS and the whole palace."""
     if reach.size <= EXACT_SCAN_DRAWERS:
         return False
-    estimate = "SELECT reltuples FROM pg_class WHERE oid = 'memories_drawer'::regclass"
-    total = cache.get_or_set("drawers", lambda: reach.rows(estimate)[0][0], LARGE_COUNT_SECONDS)
-    even = int(math.sqrt(EXACT_SCAN_DRAWERS * max(total or 0, reach.size)))
+    even = int(math.sqrt(EXACT_SCAN_DRAWERS * _palace_size(reach)))
     if reach.size <= even:
         return False
     return not reach.scope.is_narrowed or reach.drawers[even : even + 1].exists()
+
+
+def _widen_search(reach: Reach) -> None:
+    """A larger graph needs a wider search to find the same share of the true neighbours."""
+    if (width := min(_palace_size(reach) // DRAWERS_PER_WIDTH, 1000)) > USUAL_WIDTH:
+        reach.rows("SELECT set_config('hnsw.ef_search', %(width)s, false)", width=str(width))
+
+
+def _palace_size(reach: Reach) -> int:
+    estimate = "SELECT reltuples FROM pg_class WHERE oid = 'memories_drawer'::regclass"
+    total = cache.get_or_set("drawers", lambda: reach.rows(estimate)[0][0], LARGE_COUNT_SECONDS)
+    return max(int(total or 0), reach.size)

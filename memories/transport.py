@@ -1,6 +1,9 @@
 """What hosts and chat bridges wrap around a message. It is stored, but not asked or injected."""
 
 import re
+from collections.abc import Iterator
+
+LONG_WRAPPING = 100
 
 _WRAPPING = re.compile(
     "|".join(
@@ -23,3 +26,16 @@ _WRAPPING = re.compile(
 def without_transport(text: str) -> str:
     stripped = _WRAPPING.sub("", text)
     return text if stripped == text else stripped.strip()
+
+
+def cut_at_wrapping(text: str) -> Iterator[tuple[str, bool]]:
+    """The text in stretches, each with whether it is wrapping.
+
+    Cut across, a long wrapper could not be recognised later, so it is set apart. A short one stays.
+    """
+    start = 0
+    for match in _WRAPPING.finditer(text):
+        if len(match[0]) > LONG_WRAPPING:
+            yield from ((text[start : match.start()], False), (match[0], True))
+            start = match.end()
+    yield text[start:], False
