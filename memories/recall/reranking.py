@@ -7,7 +7,7 @@ from memories.providers import rerankers
 from memories.recall.hits import Hit
 
 # Added to the score and not used in its place: alone, it ranks worse than the signals do.
-WEIGHT = 0.6
+WEIGHT = 0.25
 LOGIT_RANGE = 10
 
 
