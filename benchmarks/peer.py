@@ -1,11 +1,10 @@
 """Palace against MemPalace 3.11.0 in one run: mining the same files, then the same searches.
 
-python -m benchmarks.peer locomo10.json [--exchanges 10000] [--project FOLDER]
+python -m benchmarks.peer locomo10.json [--exchanges 10000]
 """
 
 import argparse
 import json
-import shutil
 import time
 import uuid
 from collections.abc import Callable
@@ -43,18 +42,12 @@ def write_sessions(turns: list[Turn], folder: Path) -> None:
         (folder / f"{session}.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
 
 
-def report_mining(
-    palace: Palace, peer: MemPalace, folder: Path, characters: int, chats: bool
-) -> None:
+def report_mining(palace: Palace, peer: MemPalace, folder: Path, characters: int) -> None:
     """Each command returns once its drawers can be searched by meaning."""
     started = time.perf_counter()
-    palace.run(
-        "mine", str(folder), "--wing", folder.name, "--mode", "convos" if chats else "project"
-    )
+    palace.run("mine", str(folder), "--wing", folder.name, "--mode", "convos")
     ours = time.perf_counter() - started
-    peer.run(
-        "mine", str(folder), "--wing", folder.name, "--mode", "convos" if chats else "projects"
-    )
+    peer.run("mine", str(folder), "--wing", folder.name, "--mode", "convos")
     theirs = time.perf_counter() - started - ours
     print(
         f"mining {characters:,} characters of {folder.name}: "
@@ -98,7 +91,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--exchanges", type=int, default=10_000, help="MemPalace's drawers")
-    parser.add_argument("--project", type=Path, help="also mine this folder's Python files")
     parser.add_argument("--keep", type=Path, help="a folder to work in; a second run only searches")
     arguments = parser.parse_args()
 
@@ -111,15 +103,8 @@ def main() -> None:
             peer.install()
             palace.run("embed")  # neither first set-up nor a model's download is timed
             write_sessions(turns, chats)
-            report_mining(palace, peer, chats, sum(len(turn["text"]) for turn in turns), chats=True)
+            report_mining(palace, peer, chats, sum(len(turn["text"]) for turn in turns))
         report_search(palace, peer, questions[::2])
-        if arguments.project:
-            palace.run("stop")
-            palace.run("embed")
-            code = folder / "code"
-            shutil.copytree(arguments.project, code, ignore=shutil.ignore_patterns("__pycache__"))
-            characters = sum(len(file.read_text()) for file in code.rglob("*.py"))
-            report_mining(palace, peer, code, characters, chats=False)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from memories.recall.reach import LARGE_COUNT_SECONDS, Candidates, Reach
 
 EXACT_SCAN_DRAWERS = 5000
 USUAL_WIDTH = 120
-DRAWERS_PER_WIDTH = 300
+DRAWERS_PER_WIDTH = 250
 
 _ALLOWED = "LATERAL (SELECT * FROM ({recallable}) allowed WHERE allowed.id = drawer_id LIMIT 1)"
 _SCAN_THEN_CHECK = f"""
