@@ -1,5 +1,6 @@
 """The real command, with no server running."""
 
+import os
 import signal
 import socket
 import stat
@@ -142,13 +143,21 @@ def test_another_projects_settings_and_modules_are_left_alone(palace, real_model
     assert palace.serve().api("GET", "/status")["drawers"] == 0
 
 
-@pytest.mark.parametrize("name", ['my palace, "甲" $HOME\'s', "long" * 30], ids=["odd", "long"])
+@pytest.mark.parametrize("name", ["Ana's palace, 甲", "long" * 30], ids=["odd", "long"])
 def test_first_commands_may_race_in_a_home_with_an_awkward_path(name):
     with Palace(home=name) as palace:
         palace.env |= NO_MODEL
         racers = [palace.start("add", n, "--wing", "w") for n in range(3)]
         assert [(racer.communicate()[1], racer.returncode)[1] for racer in racers] == [0, 0, 0]
         assert len(palace.drawers()) == 3
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root runs PostgreSQL from inside the home")
+@pytest.mark.parametrize(("home", "cause"), [("a$b", "without"), ("closed/home", "may not enter")])
+def test_under_root_a_home_that_postgresql_cannot_use_is_named(home, cause):
+    with Palace(home=home) as palace:
+        (palace.folder / "closed").mkdir(mode=0o700)
+        assert cause in palace.refusal("status")
 
 
 def test_manage_py_works_on_first_use(palace):
