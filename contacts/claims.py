@@ -77,7 +77,9 @@ def acknowledge(
         deliveries.finish(delivery.pk, result, text)
     elif delivery.state == Delivery.State.SENT and outcome == "sent":
         deliveries.close(delivery, Delivery.State.SENT, text)
-    elif delivery.state != Delivery.State.SENT and delivery.reached_at:
+    elif delivery.state != Delivery.State.SENT and (
+        delivery.reached_at or (delivery.state, outcome) == (Delivery.State.RETRYING, "dropped")
+    ):
         _settle(delivery, result, text)
     elif outcome == "sent" or delivery.state == Delivery.State.SENT:
         raise Conflict(f"The delivery {id} is {delivery.state}, which is not in doubt.")

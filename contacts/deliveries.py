@@ -155,11 +155,12 @@ def _bring_up_to_date(task: Task, now: datetime) -> Delivery | None:
         task.revise("Missed repeats were collapsed into one", due_at=latest)
     if not under_way:
         return None
-    same = (under_way.due_at, under_way.text) == (task.due_at, task.text)
-    if not same or task.state != Task.State.SCHEDULED:
+    is_reworded = under_way.text != task.text
+    is_obsolete = under_way.due_at != task.due_at or task.state != Task.State.SCHEDULED
+    if is_obsolete or (is_reworded and not under_way.reached_at):
         withdraw(task)
-    elif not _is_safe_to_repeat(under_way, task.policy):
-        close(under_way, Delivery.State.UNCERTAIN)
+    elif is_reworded or not _is_safe_to_repeat(under_way, task.policy):
+        close(under_way, Delivery.State.UNCERTAIN)  # a new id could arrive as a second message
     else:
         return under_way
     return None

@@ -1,6 +1,6 @@
 """Keeping tasks in step with the drawers that they stem from."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -21,17 +21,26 @@ def look_again(drawer_ids: Collection[int], **signal: Any) -> None:
 
 def cancel_for(commitment: Drawer, caller: Caller, **signal: Any) -> None:
     """Also those that the caller cannot see, and those made before the commitment was corrected."""
-    stems = Q(drawer=commitment) | Q(drawer__superseded_by=commitment)
+    stems = newest = {commitment.pk}
+    while newest := set(_superseded_by(newest)) - stems:
+        stems = stems | newest
     anywhere = Caller(caller.name, caller.role)
-    for task in Task.objects.filter(stems).exclude(state__in=Task.FINAL).order_by("policy", "pk"):
+    for task in (
+        Task.objects.filter(drawer__in=stems).exclude(state__in=Task.FINAL).order_by("policy", "pk")
+    ):
         with suppress(Conflict, NotFound):  # it has just been ended otherwise
             steering.cancel(caller=anywhere, id=task.uid, reason="Its commitment was closed")
+
+
+def _superseded_by(drawer_ids: Collection[int]) -> Iterable[int]:
+    return Drawer.objects.filter(superseded_by__in=drawer_ids).values_list("pk", flat=True)
 
 
 def tasks_to_erase(drawer_ids: Collection[int], wing: Wing | None, **signal: Any) -> QuerySet[Task]:
     """One that does not repeat has only the words that were sent, so it goes with them."""
     sent = Delivery.objects.filter(drawer__in=drawer_ids).values("task")
-    doomed = Q(drawer__in=drawer_ids) | Q(pk__in=sent, recurrence=Recurrence.NONE)
+    ever_stemmed = Task.history.filter(drawer__in=drawer_ids).values("id")
+    doomed = Q(pk__in=ever_stemmed) | Q(pk__in=sent, recurrence=Recurrence.NONE)
     return Task.objects.filter(doomed | Q(wing=wing) if wing else doomed)
 
 

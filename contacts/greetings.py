@@ -4,6 +4,7 @@ from datetime import date, datetime, timedelta
 
 from django.utils import timezone
 
+from contacts import deliveries
 from contacts.models import ContactKind, Policy, Task
 from contacts.recurrence import Recurrence, Series
 from memories.callers import SCHEDULER
@@ -11,6 +12,7 @@ from memories.wings import wing_for_writing
 
 LASTS = timedelta(hours=2)
 USUAL_WING = "notes"
+REASON = "The policy's daily greeting"
 
 
 def next_greeting(policy: Policy, now: datetime) -> datetime | None:
@@ -40,7 +42,7 @@ def create_if_due(policy: Policy) -> None:
             persona=locked.persona,
             kind=ContactKind.GREETING,
             text=locked.greeting_text,
-            reason="The policy's daily greeting",
+            reason=REASON,
             due_at=due_at,
             expires_at=due_at + LASTS,
             first_day=local.date(),
@@ -48,3 +50,11 @@ def create_if_due(policy: Policy) -> None:
             confirmed=True,  # they are the owner's own words
         ).revise("Created")
     rows.update(greeted_on=locked.greeted_on, next_greeting_at=next_greeting(locked, now))
+
+
+def cancel_waiting(policy: Policy) -> None:
+    """The caller holds the policy's gate."""
+    waiting = policy.tasks.scheduled().filter(kind=ContactKind.GREETING, reason=REASON)
+    for task in waiting.select_for_update(no_key=True):
+        deliveries.withdraw(task)
+        task.revise("The policy no longer greets", state=Task.State.CANCELLED)

@@ -7,7 +7,10 @@ class Hold(models.TextChoices):
 
     # These last until somebody acts. Meanwhile the task is a suggestion.
     POLICY_OFF = "policy_off", _("Its policy is off, and only the owner can turn it on.")
-    OUTSIDE_POLICY = "outside_policy", _("Its policy does not allow its wing, persona or kind.")
+    OUTSIDE_POLICY = (
+        "outside_policy",
+        _("Its policy allows no messages of its wing, persona or kind."),
+    )
     MEMORY_CHANGED = "memory_changed", _("Its memory has changed. Edit it, or have it confirmed.")
     UNCONFIRMED = "unconfirmed", _("It waits for the owner to confirm it.")
     NO_CHANNEL = "no_channel", _("Its policy has no callback URL, so a host must claim it.")

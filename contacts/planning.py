@@ -1,27 +1,22 @@
 """Creating, editing and listing contact tasks."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from contacts import checks, deliveries, policies
+from contacts import checks, deliveries, policies, timing
 from contacts.models import ContactKind, Task
 from contacts.models.tasks import gist_of
-from contacts.recurrence import LUNAR_YEARS, Recurrence, lunar_date_of
+from contacts.recurrence import Recurrence
 from memories.callers import Caller
-from memories.dates import parse_moment
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound
 from memories.locks import lock_until_commit
 from memories.models import REAL_WORLD, Drawer, Status
 from memories.recall.scoping import place_for
 from memories.wings import wing_for_writing
-
-JUST_MISSED = timedelta(minutes=5)
-YEARS = range(1902, LUNAR_YEARS.stop)
 
 
 def list_tasks(
@@ -66,7 +61,7 @@ def create_task(
     world: str = REAL_WORLD,
     drawer: str = "",
     confirmed: bool = False,
-    **timing: str,
+    **when: str,
 ) -> Task:
     """Save a message for the user. The reply's `outlook` says when it will go out, or why it will
     wait. Saving is not sending."""
@@ -79,7 +74,7 @@ def create_task(
     else:
         task.policy = policies.policy_for(caller, task.wing, task.persona, kind)
     _set_memory(caller, task, drawer)
-    _set_timing(task, **timing)
+    timing.set_timing(task, **when)
     task.revise("Created")
     return get_task(caller=caller, id=task.uid)
 
@@ -107,8 +102,10 @@ def edit_task(
         _set_memory(caller, task, drawer)
     elif task.drawer and task.drawer.status == Status.ACTIVE:
         accept_memory(task)
-    _set_timing(task, **changes)
-    if "due_at" in changes and task.state != Task.State.PAUSED:
+    changes = timing.without_unchanged(task, changes)
+    timing.set_timing(task, **changes)
+    is_repeated = "recurrence" in changes and task.recurrence != Recurrence.NONE
+    if ("due_at" in changes or is_repeated) and task.state != Task.State.PAUSED:
         task.state = Task.State.SCHEDULED
     task.revise("Edited", confirmed=task.confirmed and caller.is_owner)
     return get_task(caller=caller, id=id)
@@ -124,6 +121,7 @@ def take(caller: Caller, id: str, expected_revision: int | None = None, unless: 
         task = deliveries.lock_task(task.pk)
     if not task:
         raise NotFound(f"The contact task {id} has been erased.")
+    caller.check_speaks_for(task.persona, f"The task {id}")
     if task.state in Task.FINAL and task.state != unless:
         raise Conflict(f"The task {id} is {task.state}, and stays so. Create a new one.")
     if expected_revision not in (None, task.revision):
@@ -138,18 +136,6 @@ def accept_memory(task: Task) -> None:
     """From here on, the task relies on its memory as it is now."""
     memory = Drawer.objects.filter(pk__in=[task.drawer_id]).values_list("revision", gist_of())
     task.drawer_revision, task.drawer_gist = memory.first() or (0, "")
-
-
-def moment_in(task: Task, field: str, text: str) -> datetime:
-    """With no offset, it is in the zone of the task's policy."""
-    try:
-        with timezone.override(task.policy.zone):
-            moment = parse_moment(text)
-    except InvalidInput as error:
-        raise InvalidInput(f"{field}: {error}") from None
-    if moment.year not in YEARS:
-        raise InvalidInput(f"{field}: Use a year from {YEARS[0]} to {YEARS[-1]}.")
-    return moment
 
 
 def _put_under(caller: Caller, task: Task, name: str) -> None:
@@ -173,40 +159,3 @@ def _set_memory(caller: Caller, task: Task, uid: str) -> None:
     if memory and (memory.status != Status.ACTIVE or checks.is_over(memory, timezone.now())):
         raise Conflict(f"drawer: {uid} no longer holds, or is done. Name one that is current.")
     accept_memory(task)
-
-
-def _set_timing(
-    task: Task,
-    *,
-    due_at: str = "",
-    recurrence: str = "",
-    lunar_date: str = "",
-    expires_at: str | None = None,
-) -> None:
-    if due_at or recurrence or lunar_date:
-        if due_at:
-            task.due_at = moment_in(task, "due_at", due_at)
-        local = task.due_at.astimezone(task.policy.zone)
-        task.first_day, task.time_of_day = local.date(), local.time()
-        task.recurrence = recurrence or (Recurrence.LUNAR if lunar_date else task.recurrence)
-        if lunar_date and task.recurrence != Recurrence.LUNAR:
-            raise InvalidInput("lunar_date: It needs the recurrence `lunar`.")
-        is_lunar = task.recurrence == Recurrence.LUNAR
-        task.lunar_date = lunar_date or (lunar_date_of(local.date()) if is_lunar else "")
-        if task.recurrence != Recurrence.NONE:
-            task.due_at = _first_to_come(task)
-    if expires_at is not None:
-        task.expires_at = moment_in(task, "expires_at", expires_at) if expires_at else None
-    if (due_at or expires_at) and task.expires_at and task.expires_at <= task.due_at:
-        raise InvalidInput("expires_at: It must be later than `due_at`.")
-
-
-def _first_to_come(task: Task) -> datetime:
-    """A series may be given by a date long past, such as a birth. Today's anniversary counts."""
-    since = timezone.now() - JUST_MISSED
-    if task.recurrence in (Recurrence.YEARLY, Recurrence.LUNAR):
-        midnight = timezone.localtime(timezone=task.policy.zone).replace(hour=0, minute=0)
-        since = midnight - timedelta(minutes=1)
-    if not (first := task.series.after(since)):
-        raise InvalidInput(f"due_at: The lunar calendar is known only up to {LUNAR_YEARS[-1]}.")
-    return first

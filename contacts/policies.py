@@ -57,6 +57,8 @@ def update_policy(*, caller: Caller, id: str, rotate_secret: bool = False, **ter
             if task.series.latest(task.due_at) == task.due_at  # and so it was not snoozed
         ]
     _save(caller, policy, **terms, **({"secret": new_secret()} if rotate_secret else {}))
+    if not policy.greeting_text:
+        greetings.cancel_waiting(policy)
     for task, local in on_the_clock:
         task.revise("Its policy's time zone changed", due_at=local.replace(tzinfo=policy.zone))
     policy.tasks.scheduled().filter(due_at__lte=timezone.now()).update(check_at=timezone.now())

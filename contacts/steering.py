@@ -1,6 +1,6 @@
 """Pausing, resuming, snoozing, confirming and ending contact tasks."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -8,9 +8,12 @@ from django.utils import timezone
 
 from contacts import deliveries
 from contacts.models import Task
-from contacts.planning import accept_memory, get_task, moment_in, take
+from contacts.planning import accept_memory, get_task, take
+from contacts.timing import moment_in
 from memories.callers import Caller
 from memories.errors import Conflict, InvalidInput
+
+JUST_SENT = timedelta(days=1)
 
 
 @transaction.atomic
@@ -24,13 +27,25 @@ def pause(*, caller: Caller, reason: str = "Paused", **which: Any) -> Task:
 
 @transaction.atomic
 def resume(*, caller: Caller, reason: str = "Resumed", **which: Any) -> Task:
-    """Schedule a task that was paused, or has failed. Repeats that it missed are skipped."""
+    """Schedule a task that was paused, or send again what failed. Repeats that fell within a
+    pause are skipped."""
     task = _take_while(caller, which, Task.State.PAUSED, Task.State.FAILED, Task.State.SCHEDULED)
     if task.state != Task.State.SCHEDULED:
-        now = timezone.now()
-        due_at = task.series.after(now) if task.due_at < now else None
-        task.revise(reason, state=Task.State.SCHEDULED, due_at=due_at or task.due_at)
+        task.revise(reason, state=Task.State.SCHEDULED, due_at=_due_on_resuming(task))
+    elif failed := task.deliveries.failed_last().filter(due_at__lt=task.due_at).first():
+        task.revise(reason, due_at=failed.due_at)
     return get_task(caller=caller, id=task.uid)
+
+
+def _due_on_resuming(task: Task) -> datetime:
+    now = timezone.now()
+    if task.due_at >= now or task.state != Task.State.PAUSED:
+        return task.due_at
+    running = task.history.exclude(state=Task.State.PAUSED).latest("revision").revision
+    was_waiting = task.due_at <= task.history.get(revision=running + 1).history_date
+    if was_waiting and task.series.latest(now) == task.due_at:
+        return task.due_at
+    return task.series.after(now) or task.due_at
 
 
 @transaction.atomic
@@ -47,7 +62,15 @@ def snooze(
     if task.expires_at and task.expires_at <= due_at:
         raise InvalidInput("until: The task expires before then. Edit its `expires_at` first.")
     deliveries.withdraw(task)
-    task.revise(reason, state=Task.State.SCHEDULED, due_at=due_at)
+    is_waiting = task.state in (Task.State.SCHEDULED, Task.State.PAUSED)
+    was_just_sent = task.deliveries.filter(reached_at__gte=now - JUST_SENT).exists()
+    is_put_off = was_just_sent or (is_waiting and due_at >= task.due_at)
+    task.revise(
+        reason,
+        state=task.state if is_waiting else Task.State.SCHEDULED,
+        due_at=due_at,
+        confirmed=task.confirmed and (caller.is_owner or is_put_off),
+    )
     return get_task(caller=caller, id=task.uid)
 
 

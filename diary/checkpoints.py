@@ -14,7 +14,7 @@ from memories.callers import Caller
 from memories.errors import InvalidInput, TooLarge
 from memories.ingest.notes import add_drawer
 from memories.locks import lock_until_commit
-from memories.models import HOLDING, Drawer, Kind, Origin
+from memories.models import HOLDING, Drawer, Kind, Origin, Status
 from memories.recall.scoping import scope_for
 from memories.scope import Scope, Tense
 from memories.wings import wing_for_writing
@@ -67,3 +67,14 @@ def list_checkpoints(
 def within(scope: Scope) -> QuerySet[Drawer]:
     found = Drawer.objects.recallable(scope).filter(checkpoint__isnull=False)
     return found.with_places().select_related("checkpoint").order_by("-pk")
+
+
+def in_doubt(scope: Scope) -> QuerySet[Drawer]:
+    """Of unfinished work. They cannot be recalled, but a session should know that they exist."""
+    return (
+        Drawer.objects.filter(wing__in=scope.wing_ids, world=scope.world)
+        .filter(persona__in={"", scope.persona}, kind=Kind.CHECKPOINT, status=Status.NEEDS_REVIEW)
+        .filter(checkpoint__is_finished=False)
+        .select_related("checkpoint")
+        .order_by("-pk")
+    )

@@ -102,7 +102,5 @@ def evidence_in_scope(
 
 
 def _store(caller: Caller, drawer: Drawer, links: list[Evidence], earlier: list[Drawer]) -> None:
-    if any(link.cited in earlier for link in links):
-        raise InvalidInput("evidence: It cannot rest on what it supersedes.")
     store_with_evidence(drawer, links)
     take_over(caller, drawer, earlier)

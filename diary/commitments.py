@@ -42,6 +42,7 @@ def close_commitment(
     if commitment.kind != Kind.COMMITMENT:
         raise InvalidInput(f"id: {id} is a {commitment.kind}, and no commitment.")
     require_holding(caller, [commitment])
+    caller.check_speaks_for(commitment.persona, f"id: {id}")
     if commitment.commitment_state in CLOSED:
         raise Conflict(f"id: {id} was {commitment.commitment_state} already.")
     if id in evidence or not (evidence or caller.is_owner):

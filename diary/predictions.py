@@ -1,11 +1,13 @@
 """Putting a hypothesis to the test: a probability first, and the outcome afterwards."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from diary.claims import Quotes, evidence_in_scope
@@ -23,6 +25,7 @@ from memories.scope import Scope
 from memories.text import digest
 
 CLOCK_SKEW = timedelta(minutes=5)
+_CASE_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\s.,;:!?'\"()。、“”‘’「」…]")  # so not its punctuation
 _VERDICTS = {True: "It came true.", False: "It did not come true.", None: "It is undecided."}
 
 
@@ -36,7 +39,9 @@ def predict(*, caller: Caller, hypothesis: str, case: str, **fields: Any) -> Pre
     if (claim := tested.drawer).status != Status.ACTIVE:
         raise Conflict(f"hypothesis: {hypothesis} is {claim.status}. Test one that is active.")
 
-    key = digest(*case.casefold().split())
+    caller.check_speaks_for(claim.persona, f"hypothesis: {hypothesis}")
+
+    key = digest(*_CASE_WORD.findall(unicodedata.normalize("NFKC", case).casefold()))
     lock_until_commit(f"case {key}")
     place = {f"drawer__{name}": getattr(claim, name) for name in ("wing", "persona", "world")}
     same = Prediction.objects.filter(case_key=key, hypothesis__agent_version=tested.agent_version)
@@ -71,6 +76,9 @@ def assess(
         raise Conflict(
             f"outcome: {id} was assessed as {prediction.state} already, by {prediction.assessment}."
         )
+    caller.check_speaks_for(prediction.drawer.persona, f"id: {id}")
+    if not caller.is_owner:
+        _check_not_in_dispute(prediction)
     drawer = draft_beside(
         prediction.drawer, note or _VERDICTS[outcome], Kind.ASSESSMENT, Origin.INFERENCE
     )
@@ -122,6 +130,17 @@ def within(scope: Scope) -> PredictionQuerySet:
 def _stem(drawer: Drawer) -> Evidence:
     """It counts whatever becomes of that drawer, so only an erasure follows this link."""
     return Evidence(relation=Relation.STEMS_FROM, cited=drawer, revision=drawer.revision)
+
+
+def _check_not_in_dispute(prediction: Prediction) -> None:
+    """Else an agent could withdraw the evidence of a miss, and put a hit in its place."""
+    decided = prediction.assessments.filter(outcome__isnull=False, drawer__status__in=HOLDING)
+    links = Evidence.objects.in_force().filter(drawer__in=decided.values("pk"))
+    if links.filter(Q(cited__unreviewed=True) | Q(cited__superseded_by__unreviewed=True)).exists():
+        raise Conflict(
+            f"id: An agent changed the evidence on which {prediction.drawer.uid} was assessed. "
+            "It can be assessed again once the owner has reviewed that change."
+        )
 
 
 def _check_witness(cited: Drawer, prediction: Drawer) -> None:

@@ -44,13 +44,13 @@ class Record:
 
 
 def score_of(predictions: Iterable[Prediction]) -> scoring.Score:
-    return scoring.score(
-        [
-            scoring.Case(each.probability, each.generic_probability, each.outcome)
-            for each in predictions
-            if each.outcome is not None
-        ]
-    )
+    made = list(predictions)
+    cases = [
+        scoring.Case(each.probability, each.generic_probability, each.outcome)
+        for each in made
+        if each.outcome is not None
+    ]
+    return scoring.score(cases, unsettled=len(made) - len(cases))
 
 
 def records_of(hypotheses: Iterable[Hypothesis], predictions: Iterable[Prediction]) -> list[Record]:

@@ -31,6 +31,7 @@ class Bin:
 @dataclass(frozen=True, kw_only=True)
 class Score:
     assessed: int
+    unsettled: int
     brier: float | None
     paired: int
     paired_brier: float | None
@@ -53,6 +54,8 @@ class Score:
         )
         if self.too_few:
             own += f" That is too few to conclude anything: {ENOUGH_CASES} are needed."
+        if self.unsettled:
+            own += f" It leaves out {_cases(self.unsettled)} open, undecided or void."
         return f"{own} {self._comparison()}".strip()
 
     def _comparison(self) -> str:
@@ -69,7 +72,7 @@ class Score:
         return f"{figures} (95% interval {low:+.3f} to {high:+.3f}): {verdict}."
 
 
-def score(cases: Sequence[Case]) -> Score:
+def score(cases: Sequence[Case], unsettled: int = 0) -> Score:
     pairs = [
         ((each.probability - each.outcome) ** 2, (each.generic_probability - each.outcome) ** 2)
         for each in cases
@@ -78,6 +81,7 @@ def score(cases: Sequence[Case]) -> Score:
     gains = [generic - own for own, generic in pairs]
     return Score(
         assessed=len(cases),
+        unsettled=unsettled,
         brier=_mean([(each.probability - each.outcome) ** 2 for each in cases]),
         paired=len(pairs),
         paired_brier=_mean([own for own, _ in pairs]),

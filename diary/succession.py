@@ -30,6 +30,8 @@ def predecessor(caller: Caller, successor: Drawer, uid: str) -> list[Drawer]:
 
 def take_over(caller: Caller, successor: Drawer, earlier: Sequence[Drawer]) -> None:
     """Those that held were right until now, so `as_of` still finds them."""
+    if link := successor.evidence.in_force().filter(cited__in=earlier).first():
+        raise InvalidInput(f"evidence: It supersedes {link.cited.uid}, so it cannot rest on that.")
     for each in earlier:
         held_until = successor.created_at if each.status == Status.ACTIVE else None
         reason = f"A newer {successor.kind} took its place"

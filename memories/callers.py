@@ -37,6 +37,14 @@ class Caller:
             raise Forbidden(f"This token is limited to the persona {self.persona!r}.")
         return asked or self.persona
 
+    def check_speaks_for(self, persona: str, what: str, remedy: str = "") -> None:
+        """A token that is limited to one persona reads what all share, and does not add to it."""
+        if self.persona and not persona:
+            raise Forbidden(
+                f"{what} is seen by every persona, and this token writes only as "
+                f"{self.persona!r}. {remedy}".strip()
+            )
+
     def sees(self, through: str = "") -> models.Q:
         """The condition on rows that have a wing and a persona, perhaps through a relation."""
         limits: dict[str, object] = {}

@@ -1,7 +1,7 @@
 import json
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -17,6 +17,13 @@ class Outcome(models.TextChoices):
     DEFERRED = "deferred", _("Not sent: the host said to try later")
     REJECTED = "rejected", _("Not sent: the host refused it")
     AMBIGUOUS = "ambiguous", _("It may have arrived")
+
+
+class DeliveryQuerySet(models.QuerySet["Delivery"]):
+    def failed_last(self) -> "DeliveryQuerySet":
+        """Those that failed, and that no other of their task has followed."""
+        later = Delivery.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
+        return self.filter(~Exists(later), state=Delivery.State.FAILED)
 
 
 class Delivery(PublicModel):
@@ -59,6 +66,8 @@ class Delivery(PublicModel):
         blank=True,
     )
     created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    objects = DeliveryQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("delivery")

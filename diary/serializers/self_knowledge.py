@@ -79,6 +79,7 @@ class ScoreSerializer(serializers.Serializer[Any]):
         help_text="Cases that are true or false, on evidence that holds."
     )
     brier = serializers.FloatField(allow_null=True, help_text="Their mean squared error.")
+    unsettled = serializers.IntegerField(help_text="The other cases: open, undecided or void.")
     paired = serializers.IntegerField(help_text="Those that have a generic probability too.")
     paired_brier = serializers.FloatField(allow_null=True)
     generic_brier = serializers.FloatField(allow_null=True)

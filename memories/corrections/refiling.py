@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Min
 
 from memories.callers import Caller
+from memories.corrections.rewording import is_under_test
 from memories.corrections.targets import outcome, revise_as, take
 from memories.errors import Conflict, InvalidInput
 from memories.ingest.store import revise
@@ -65,6 +66,8 @@ def move(*, caller: Caller, reason: str, wing: str = "", room: str = "", **which
     if home != drawer.wing:
         if drawer.kind == Kind.FACT:
             raise InvalidInput("wing: A fact stays with its entities. State it in the other wing.")
+        if is_under_test(drawer):
+            raise InvalidInput("wing: A hypothesis stays with its predictions.")
         check_turns_fit([drawer], home.pk)
         changes |= {"wing_id": home.pk, "also_in": []}
     _refile(caller, [drawer], reason=reason, **changes)

@@ -41,11 +41,7 @@ def correct(
     require_holding(caller, [wrong, *others])
     if text == wrong.text and not (others or evidence):
         raise InvalidInput("text: The drawer says this already. Give the right words.")
-    if caller.persona and not wrong.persona:
-        raise Forbidden(
-            f"{wrong.uid} is seen by every persona, and this token writes only as "
-            f"{caller.persona!r}. Retract it, or add a note of your own."
-        )
+    caller.check_speaks_for(wrong.persona, wrong.uid, "Retract it, or add a note of your own.")
     _check_kind(caller, wrong)
     for other in others:
         check_can_replace(wrong, other, "also")
@@ -87,12 +83,20 @@ def check_can_replace(successor: Drawer, drawer: Drawer, field: str) -> None:
 def _check_kind(caller: Caller, drawer: Drawer) -> None:
     if drawer.kind == Kind.ASSESSMENT:
         raise InvalidInput(f"{drawer.uid} is an assessment. Retract it, and assess the case again.")
-    # An agreement needs the user's words again. A note in a hypothesis's place would be recalled.
-    is_guarded = drawer.kind == Kind.HYPOTHESIS and guarded_among([drawer])
-    if not caller.is_owner and (is_guarded or drawer.kind == Kind.AGREEMENT):
+    if caller.is_owner:
+        return
+    # A plain note would stand in for these, which is recalled differently.
+    is_guarded = drawer.kind in (Kind.HYPOTHESIS, Kind.CHECKPOINT) and guarded_among([drawer])
+    if is_guarded or is_under_test(drawer) or drawer.kind == Kind.AGREEMENT:
         raise Forbidden(
-            f"Only the owner rewords {drawer.uid}. Record a new {drawer.kind} that `supersedes` it."
+            f"Only the owner rewords {drawer.uid}. Record a new {drawer.kind} that supersedes it."
         )
+
+
+def is_under_test(drawer: Drawer) -> bool:
+    """Other words in its place would inherit its score."""
+    tests = drawer.citations.filter(relation=Relation.STEMS_FROM)
+    return drawer.kind == Kind.HYPOTHESIS and tests.exists()
 
 
 def _reword(

@@ -10,9 +10,9 @@ from django.utils import timezone
 from memories.callers import Caller
 from memories.corrections.rewording import check_can_replace, superseded_by
 from memories.corrections.targets import outcome, require_holding, revise_as, take
-from memories.errors import Conflict, InvalidInput
+from memories.errors import Conflict, Forbidden, InvalidInput
 from memories.ingest.store import revise
-from memories.models import Doubt, Drawer, Evidence, Relation, Status
+from memories.models import Doubt, Drawer, Evidence, Kind, Relation, Status
 from memories.provenance import citing
 from memories.provenance.walking import descendants
 from memories.recall.similar import Likeness
@@ -36,6 +36,8 @@ def supersede(*, caller: Caller, by: str, reason: str, **which: Any) -> Drawer:
     drawers, (successor,) = take(caller, **which), take(caller, by)
     require_holding(caller, drawers)
     _check_successor(successor, drawers)
+    if not caller.is_owner and successor.kind != Kind.AGREEMENT:
+        _spare_agreements(drawers)
     began = min(successor.valid_from or successor.occurred_at or timezone.now(), timezone.now())
     held = When(status=Status.ACTIVE, then=Value(began, DateTimeField()))
     revise_as(caller, drawers, reason=reason, held_until=Case(held), **superseded_by(successor))
@@ -64,10 +66,20 @@ def _withdraw(caller: Caller, status: Status, reason: str, which: dict[str, Any]
     changing = [drawer for drawer in drawers if drawer.status != status or drawer.left_source]
     if not caller.is_owner:
         require_holding(caller, [drawer for drawer in changing if not drawer.left_source])
+        _spare_agreements(changing)
     revise_as(caller, changing, reason=reason, status=status, held_until=None, left_source=False)
     queue_stranded([drawer.pk for drawer in changing])
     similar = [] if status == Status.ARCHIVED else Likeness(drawers).still_active(caller)
     return outcome(caller, drawers[0].uid, similar)
+
+
+def _spare_agreements(drawers: Sequence[Drawer]) -> None:
+    for drawer in drawers:
+        if drawer.kind == Kind.AGREEMENT:
+            raise Forbidden(
+                f"Only the owner ends the role agreement {drawer.uid}. If the user has changed "
+                "their mind, cite their words in a new agreement that supersedes it."
+            )
 
 
 def queue_stranded(withdrawn: Collection[int]) -> None:

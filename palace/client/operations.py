@@ -385,7 +385,8 @@ class Palace(Transport):
         expected_revision: int | None = None,
         reason: str | None = None,
     ) -> replies.Task:
-        """Schedule a task that was paused, or has failed. Repeats that it missed are skipped."""
+        """Schedule a task that was paused, or send again what failed. Repeats that fell within a
+        pause are skipped."""
         return self._call("POST", "/contact-tasks/{id}/resume", locals())
 
     def snooze_contact_task(

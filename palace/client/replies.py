@@ -672,6 +672,7 @@ class RoomStatistics(TypedDict):
 class Score(TypedDict):
     assessed: int
     brier: float | None
+    unsettled: int
     paired: int
     paired_brier: float | None
     generic_brier: float | None

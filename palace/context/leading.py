@@ -5,16 +5,18 @@ from itertools import filterfalse
 
 from django.db.models import Q
 
-from diary import checkpoints, claims
+from diary import checkpoints, claims, sections
 from memories.models import Drawer, Wing
 from memories.models.drawers import OPEN
 from memories.scope import Scope
+from memories.token_counts import clipped
 from palace.context.page import Page
 
 Filter = Callable[[Drawer], bool] | None
 MOST_OF_EACH = 30
 OTHER_WORKS = 3
 BRIEF_TOKENS = 150
+WORK = "Where the work stands"
 
 
 def add_agreements(page: Page, scope: Scope, passing_over: Filter = None) -> None:
@@ -29,7 +31,12 @@ def add_work(page: Page, scope: Scope, passing_over: Filter = None) -> None:
     )
     latest = _without(own_first[: 1 + OTHER_WORKS], passing_over)
     for number, checkpoint in enumerate(latest):
-        page.add(checkpoint, heading="Where the work stands", most=BRIEF_TOKENS if number else None)
+        most = BRIEF_TOKENS if number else None
+        if not page.add_whole(checkpoint, heading=WORK, most=most):
+            _add_in_brief(page, checkpoint, most)
+    for stale in _without(checkpoints.in_doubt(scope)[:OTHER_WORKS], passing_over):
+        warning = "It needs review, as its evidence changed. Read it before you go on."
+        page.add_remark(f"{stale.uid}, {stale.checkpoint.work}", warning, heading=WORK)
     owed = (
         Drawer.objects.recallable(scope)
         .commitments(OPEN)
@@ -37,6 +44,17 @@ def add_work(page: Page, scope: Scope, passing_over: Filter = None) -> None:
         .order_by("-importance", "-pk")
     )
     _add(page, "Open commitments", _without(owed[:MOST_OF_EACH], passing_over), share=0.6)
+
+
+def _add_in_brief(page: Page, checkpoint: Drawer, most: int | None) -> None:
+    parts = sections.parsed(checkpoint.text)
+    vital = {name: parts[name] for name in ("pick_up", "blockers")}
+    brief = sections.written(checkpoint.checkpoint.work, vital)
+    label = f"{checkpoint.uid}, {checkpoint.origin}, part of a checkpoint, read for more"
+    if page.add_remark(label, clipped(brief, most or page.room_left // 2), heading=WORK):
+        page.pointers.append(checkpoint)
+    else:
+        page.add(checkpoint, heading=WORK, most=0)
 
 
 def _without(drawers: Iterable[Drawer], passing_over: Filter) -> list[Drawer]:

@@ -108,6 +108,7 @@ def _label(drawer: Drawer) -> str:
         parts += ["fact", _day(drawer.valid_from, "since "), _day(drawer.valid_to, "until ")]
     elif drawer.kind in _NAMED_KINDS:
         parts.append(f"{drawer.commitment_state} {drawer.kind}".strip())
+    parts.append("not yet reviewed" * (drawer.unreviewed and drawer.kind == Kind.AGREEMENT))
     parts.append("corrected" if drawer.corrected else "confirmed" * drawer.confirmed)
     return ", ".join(filter(None, parts))
 

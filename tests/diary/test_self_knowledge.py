@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 
@@ -71,7 +72,7 @@ def test_an_agreement_needs_the_users_words_and_is_part_of_l0():
 
     text = call("wake_up", wing="orchard")["text"]
     call("set_identity", text="")
-    assert text.index("I am Wren.") < text.index("agreement] I push back.") < text.index("Row two.")
+    assert text.index("I am Wren.") < text.index("reviewed] I push back.") < text.index("Row two.")
     assert "push back" not in call("story", wing="orchard")["text"]
     with pytest.raises(Forbidden, match="supersedes"):
         revise("correct", drawer(agreement), AGENT, text="I obey nobody.")
@@ -335,3 +336,50 @@ def test_the_owner_does_it_all_in_the_console(console):
     assert "I am blunt." in call("wake_up")["text"]
     assert "- One\n  - Two" in call("wake_up")["text"]
     assert found("diary") == ["Dear diary."]
+
+
+@pytest.mark.parametrize(
+    "change", [{"operation": "archive"}, {"operation": "correct", "text": "No."}]
+)
+def test_an_agent_cannot_turn_a_miss_into_a_hit_by_changing_its_evidence(change):
+    case = predict(suppose())
+    witness = add("You did not apologise.")
+    assess(case, False, witness)
+    changed = revise(drawer=witness, caller=AGENT, **change)
+    with pytest.raises(Conflict, match="reviewed"):
+        assess(case, True)
+    assert read()["score"]["unsettled"] == 1
+
+    revise("reject", drawer(changed))
+    assert call("get_prediction", id=case["id"])["state"] == "false"
+
+
+def test_other_punctuation_makes_no_new_case_but_another_number_does():
+    hypothesis = suppose()
+    predict(hypothesis, case="I say sorry within 1.5 turns.")
+    with pytest.raises(Conflict, match=r"^case"):
+        predict(hypothesis, case="i say “sorry”, within 1.5 turns!")
+    assert predict(hypothesis, case="I say sorry within 15 turns.")["state"] == "open"
+
+
+def test_an_agent_cannot_give_a_hypothesiss_score_to_other_words():
+    hypothesis = suppose()
+    revise("correct", drawer(hypothesis), AGENT, text="I apologise often.")
+    predict(hypothesis)
+    with pytest.raises(Forbidden, match="supersedes"):
+        revise("correct", drawer(hypothesis), AGENT, text="I am always right.")
+    with pytest.raises(InvalidInput, match="stays with its predictions"):
+        revise("move", drawer(hypothesis), AGENT, wing="elsewhere")
+
+
+def test_an_agent_cannot_release_itself_from_an_agreement():
+    agreement = drawer(agree("I ask first.", add("Ask first.")))
+    for verb, more in [("retract", {}), ("supersede", {"by": add("Never mind.").uid})]:
+        with pytest.raises(Forbidden, match="Only the owner ends"):
+            revise(verb, agreement, AGENT, **more)
+
+
+def test_one_persona_does_not_test_a_hypothesis_that_all_share():
+    mia = replace(AGENT, persona="mia")
+    with pytest.raises(Forbidden, match="every persona"):
+        call("predict", mia, hypothesis=suppose()["id"], case="Soon.", probability=0.5)

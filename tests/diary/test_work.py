@@ -186,3 +186,24 @@ def test_many_commitments_leave_room_for_the_story_and_keep_to_a_budget():
     assert all(
         call("wake_up", wing="orchard", budget=most)["tokens"] <= most for most in (1, 60, 300)
     )
+
+
+def test_a_checkpoint_cannot_rest_on_the_one_it_supersedes():
+    first = checkpoint(pick_up="Row one.")
+    with pytest.raises(InvalidInput, match=r"^evidence"):
+        checkpoint(pick_up="Row two.", evidence=[first["id"]])
+    assert "Row one." in waking()
+
+
+def test_wake_up_names_a_checkpoint_whose_evidence_changed():
+    said = add("Start with row two.", wing="orchard")
+    made = checkpoint(pick_up="The second row.", evidence=[said.uid])
+    revise("retract", said)
+    assert f"[{made['id']}, current work] It needs review" in waking()
+    assert "second row" not in waking()
+
+
+def test_of_a_long_checkpoint_wake_up_gives_where_to_pick_up_and_the_blockers():
+    progress = [f"Tree {number} is pruned and checked. " * 5 for number in range(90)]
+    checkpoint(pick_up="Row two.", progress=progress, blockers=["The saw is blunt"])
+    assert "Row two.\n  Blockers:\n  - The saw is blunt" in waking()

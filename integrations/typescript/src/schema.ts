@@ -506,7 +506,8 @@ export interface paths {
         put?: never;
         /**
          * Resume contact task
-         * @description Schedule a task that was paused, or has failed. Repeats that it missed are skipped.
+         * @description Schedule a task that was paused, or send again what failed. Repeats that fell within a
+         *     pause are skipped.
          *
          *     Least role: agent.
          */
@@ -2792,7 +2793,7 @@ export interface components {
         };
         /**
          * @description * `policy_off` - Its policy is off, and only the owner can turn it on.
-         *     * `outside_policy` - Its policy does not allow its wing, persona or kind.
+         *     * `outside_policy` - Its policy allows no messages of its wing, persona or kind.
          *     * `memory_changed` - Its memory has changed. Edit it, or have it confirmed.
          *     * `unconfirmed` - It waits for the owner to confirm it.
          *     * `no_channel` - Its policy has no callback URL, so a host must claim it.
@@ -3132,7 +3133,7 @@ export interface components {
              * @description Why not when it is due.
              *
              *     * `policy_off` - Its policy is off, and only the owner can turn it on.
-             *     * `outside_policy` - Its policy does not allow its wing, persona or kind.
+             *     * `outside_policy` - Its policy allows no messages of its wing, persona or kind.
              *     * `memory_changed` - Its memory has changed. Edit it, or have it confirmed.
              *     * `unconfirmed` - It waits for the owner to confirm it.
              *     * `no_channel` - Its policy has no callback URL, so a host must claim it.
@@ -3689,6 +3690,8 @@ export interface components {
              * @description Their mean squared error.
              */
             brier: number | null;
+            /** @description The other cases: open, undecided or void. */
+            unsettled: number;
             /** @description Those that have a generic probability too. */
             paired: number;
             /** Format: double */

@@ -18,6 +18,8 @@ def record_self_claim(
         raise InvalidInput(f"type: Use {' or '.join(CLAIMS)}.")
     if type == "agreement":
         said.pop("agent_version", None)  # an agreement outlasts versions
+        if extra := said.keys() & {"context", "basis"}:
+            raise InvalidInput(f"{min(extra)}: Only a hypothesis has this. Put it in `text`.")
     return only(
         session.call(f"record_{type}", wing=wing or session.wing_to_write(), **said),
         ["id", "wing", "origin"],
