@@ -71,7 +71,7 @@ class Context(models.Model):
 
     key = models.CharField(primary_key=True, help_text="A hash of the conversation's id.")
     prompts = models.PositiveIntegerField(default=0)
-    is_awake = models.BooleanField(default=False, help_text="It has had its wake-up.")
+    woken_by = models.CharField(blank=True, help_text="The event that brought its wake-up.")
     missed_wake_up = models.BooleanField(default=False, help_text="The server was down for it.")
     compacted_at = models.DateTimeField(null=True, blank=True)
     used_at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -3,6 +3,7 @@
 They are matched on conversation, origin and words. Each pairs once, so words said twice stay two.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -10,17 +11,22 @@ from itertools import groupby
 
 from memories.erasure import tombstones
 from memories.ingest.turns import words_kept
-from memories.models import Capture, Drawer, Source
+from memories.models import Capture, Drawer, Origin, Source
 from memories.readers.turns import Turn
 from memories.text import digest
 
 RECENT_DRAWERS = 500
 # A resumed session has its parent's turns under another id, but at their own time.
 SAME_MOMENT = timedelta(minutes=1)
+# A hook has a command as it was typed, and the log only the words after it, which may be a path.
+_LEADING_COMMANDS = re.compile(r"\A\s*(?:/[\w:-]+\s+)+(?=\S)")
 
 
 def words_hash(origin: str, text: str) -> str:
-    return digest(origin, "".join(words_kept(text).split()))
+    words = words_kept(text)
+    if origin == Origin.USER:
+        words = _LEADING_COMMANDS.sub("", words)
+    return digest(origin, "".join(words.split()))
 
 
 def logged_key(source: Source, turn: Turn) -> str:

@@ -1,7 +1,7 @@
 """Mining one chat log or export. Each batch of turns is a transaction."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,10 +16,11 @@ from memories.mining.skips import Reason, Skipped
 from memories.mining.walk import Found
 from memories.models import Source, Wing
 from memories.projects.config import RoomRule
+from memories.projects.resolver import project_of
 from memories.readers import chats
 from memories.readers.files import ChatFile
 from memories.readers.records import START, Position
-from memories.readers.turns import Conversation, Log, Turn
+from memories.readers.turns import Conversation, Log, Turn, folder_named
 from memories.text import derived_name, path_text
 
 TURNS_AT_ONCE = 500
@@ -39,6 +40,8 @@ class ChatMining:
         self.outcomes: set[Outcome] = set()
         self.faults: list[str] = []
         self.left_out = Reason.NO_TURNS  # why nothing was stored, if nothing was
+        self._is_excluded_session = cache(run.exclusions.has_session)
+        self._is_excluded_folder = cache(self._lies_in_excluded)
 
     def steps(self) -> Iterator[None]:
         """Gives way after each transaction, once stopping there would not mean starting over."""
@@ -68,7 +71,7 @@ class ChatMining:
         if self._is_excluded(conversation):
             self.left_out = Reason.EXCLUDED
             return
-        turns, outcome = self.run.attributed(conversation.turns), None
+        turns, outcome = self.run.attributed(self._not_excluded(conversation)), None
         while batch := list(islice(turns, TURNS_AT_ONCE)):
             try:
                 mined = self.run.commit(
@@ -131,12 +134,25 @@ class ChatMining:
 
     def _is_excluded(self, conversation: Conversation) -> bool:
         session = conversation.key.partition(":")[2].partition("/")[0]
+        folder = str(conversation.folder or "")
+        return self._is_excluded_folder(folder) or self._is_excluded_session(session)
+
+    def _not_excluded(self, conversation: Conversation) -> Iterator[Turn]:
+        for turn in conversation.turns:
+            if any(map(self._is_excluded_session, turn.sessions)) or any(
+                map(self._is_excluded_folder, turn.folders)
+            ):
+                self.left_out = Reason.EXCLUDED
+            else:
+                yield turn
+
+    def _lies_in_excluded(self, path: str) -> bool:
         try:
-            if folder := conversation.folder:
-                self.run.refuse_if_excluded(folder, self.run.wings.project_at(folder))
+            if (folder := folder_named(path)) and self.run.exclusions.folders():
+                self.run.refuse_if_excluded(folder, project_of(folder, with_config=False))
         except Skipped:
             return True
-        return self.run.exclusions.has_session(session)
+        return False
 
     def _rules(self, conversation: Conversation) -> tuple[RoomRule, ...]:
         project = (

@@ -29,6 +29,7 @@ _INTERRUPTED = re.compile(
     re.MULTILINE,
 )
 _BOOKKEEPING = {"summary", "file-history-snapshot", "queue-operation", "permission-mode"}
+_MACHINE_SOURCES = {"system", "loop_wakeup", "schedule_wakeup", "poll_event"}
 
 
 def recognises(record: Record) -> bool:
@@ -58,12 +59,14 @@ class _Session:
     def __init__(self, log: Log) -> None:
         self.log = log
         self.time: datetime | None = None
+        self.folder = ""
         self.calls = Calls()
         self.queue = _Queue()
 
     def turns(self) -> Iterator[Turn]:
         for position, record in self.log.records():
             self.time = time_of(record.get("timestamp")) or self.time
+            self.folder = text_in(record, "cwd") or self.folder
             yield from (turn for turn in self._turns_of(position, record) if turn.text.strip())
         if has_ended(self.time):
             yield from self.queue.unrecorded() + self.calls.unanswered()
@@ -78,6 +81,8 @@ class _Session:
             time=self.time,
             key=f"{FORMAT}:{identity}",
             locator={"lines": [position.line, position.line]},
+            sessions=_sessions_of(record),
+            folders=(self.folder,),
         )
         # A subagent's prompts come from the agent that started it.
         prompt = (
@@ -100,13 +105,16 @@ class _Session:
                 if record.get("type") == "user" and not record.get("isSidechain"):
                     yield from self.queue.unrecorded() + self.calls.unanswered()
                     self.log.bookmark = position
-                yield replace(prompt, text=typed)
+                if record.get("isSidechain") or not _is_by_machine(record):
+                    yield replace(prompt, text=typed)
 
     def _results(self, blocks: list[Record]) -> Iterator[Turn]:
         for block in blocks:
             if call := text_in(block, "tool_use_id"):
                 output = _HARNESS.removed_from(words_of(block.get("content")))
-                yield from self.calls.answered(call, output, failed=bool(block.get("is_error")))
+                for turn in self.calls.answered(call, output, failed=bool(block.get("is_error"))):
+                    # The call itself may have changed the folder.
+                    yield replace(turn, folders=(*turn.folders, self.folder))
 
 
 class _Queue:
@@ -142,6 +150,22 @@ class _Queue:
         turns = [turn for text, turn in self._absorbed.items() if text not in self._recorded]
         self._absorbed, self._recorded = {}, set()
         return turns
+
+
+def _sessions_of(record: Record) -> tuple[str, ...]:
+    """A copied line keeps its session's id, or names it beside the new one."""
+    parent = text_in(record_in(record, "forkedFrom"), "sessionId")
+    named = (text_in(record, "sessionId"), text_in(record, "requestSessionId"), parent)
+    return tuple(filter(None, named))
+
+
+def _is_by_machine(record: Record) -> bool:
+    """Whether a schedule, a loop or another agent submitted this prompt."""
+    return any(
+        text_in(each, "promptSource") in _MACHINE_SOURCES
+        or text_in(record_in(each, "origin"), "kind") not in ("", "human")
+        for each in (record, record_in(record, "attachment"))
+    )
 
 
 def _content(record: Record) -> Any:

@@ -73,8 +73,7 @@ def read(log: Log) -> Iterator[Conversation]:
         body = record_in(record, "payload") or record
         if not header and (record.get("type") == "session_meta" or "type" not in record):
             header = body
-        stated = _CWD.search(words_of(body.get("content")))
-        if cwd := text_in(body, "cwd") or (stated[1] if stated else ""):
+        if cwd := _folder_in(body):
             break
     named = UUID.search(log.file.path.name)
     session = text_in(header, "id") or (named[0] if named else digest(str(log.file.path)))
@@ -86,14 +85,29 @@ def read(log: Log) -> Iterator[Conversation]:
     )
 
 
+def _folder_in(body: Record) -> str:
+    stated = _CWD.search(words_of(body.get("content")))
+    return text_in(body, "cwd") or (stated[1] if stated else "")
+
+
+def _ancestors(log: Log) -> tuple[str, ...]:
+    """The sessions that a fork copies."""
+    headers = (each for each in log.opening() if each.get("type") == "session_meta")
+    named = (text_in(record_in(each, "payload"), "forked_from_id") for each in headers)
+    return tuple(filter(None, named))
+
+
 class _Rollout:
     def __init__(self, log: Log, header: Record, session: str) -> None:
         self.log = log
         self.started = self.time = time_of(header.get("timestamp"))
         self.is_subagent = "subagent" in record_in(header, "source")
         self.is_fork = bool(header.get("forked_from_id"))
+        self.ancestors = _ancestors(log) if self.is_fork else ()
+        self.folder = ""
         self.calls = tool_traces.Calls()
         self.turn_id = ""
+        self.began: datetime | None = None
         self.copied_at: datetime | None = None
         # Messages have no ids. Each is known by all that was said before it, since a turn's id.
         self.root = self.chain = self.session = session
@@ -121,6 +135,8 @@ class _Rollout:
             self._begin(body["turn_id"])
             if starts:
                 self.log.bookmark = position
+        if envelope in ("session_meta", "turn_context") or body.get("role") == "user":
+            self.folder = _folder_in(body) or self.folder
 
         turn = Turn(
             origin=Origin.ASSISTANT,
@@ -128,6 +144,8 @@ class _Rollout:
             text="",
             time=self.copied_at or self.time,
             locator={"lines": [position.line, position.line]},
+            sessions=self.ancestors if self._may_be_copy() else (),
+            folders=(self.folder,),
         )
         if envelope == "event_msg":
             item = record_in(body, "item") if kind == "item_completed" else body
@@ -146,7 +164,12 @@ class _Rollout:
         is_timed = UUID.fullmatch(turn_id) and turn_id[14] == "7"
         began = time_of(int(turn_id[:8] + turn_id[9:13], 16)) if is_timed else None
         is_copy = self.is_fork and began and self.started and began < self.started
-        self.copied_at = began if is_copy else None
+        self.began, self.copied_at = began, began if is_copy else None
+
+    def _may_be_copy(self) -> bool:
+        if self.began and self.started:
+            return self.began < self.started
+        return not (self.time and self.started and self.time > self.started + REPLAY)
 
     def _said(self, turn: Turn, role: str, content: Any, is_event: bool) -> Iterator[Turn]:
         if role not in ("user", "assistant"):

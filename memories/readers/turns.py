@@ -25,6 +25,9 @@ class Turn:
     key: str = ""
     other_names: tuple[str, ...] = ()  # of the speaker
     locator: dict[str, Any] = field(default_factory=dict)
+    # Where it was said, for exclusions: a log may copy other sessions, and change its folder.
+    sessions: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,11 +35,9 @@ def run(arguments: list[str]) -> NoReturn:
         output = _handle(flags.parse(arguments, "host", "wing", "persona"))
     except BaseException as error:
         with suppress(BaseException):
-            from palace.hook import spool
-
             _allow(CLEARING_UP_SECONDS)
             is_ours = isinstance(error, PalaceError | OSError)
-            spool.note_failure(Home.current(), str(error) if is_ours else type(error).__name__)
+            _note_failure(str(error) if is_ours else type(error).__name__)
     finally:
         with suppress(BaseException):
             _allow(CLEARING_UP_SECONDS)
@@ -55,27 +53,36 @@ def _handle(given_flags: dict[str, str]) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise InvalidInput("The host's event is not a JSON object.")
     home = Home.current().create()
-    config, exclusions = Config(home), Exclusions(home.path)
-    if not (event := translating.event_from(given, given_flags, config)):
+    if not translating.is_of_use(given):
         return {}
-    if config.get("PALACE_DISABLE", "0").lower() not in OFF or exclusions.has_folder(
-        event["folder"]
+    exclusions, (session, folder) = Exclusions(home.path), translating.place_of(given)
+    # The settings file comes last, so that a fault in it cannot let a private session in.
+    if (
+        _disables(os.environ.get("PALACE_DISABLE"))
+        or exclusions.has_folder(folder)
+        or _disables((config := Config(home)).get("PALACE_DISABLE"))
     ):
-        exclusions.add_session(event["session"])  # so that mining its log passes it over too
+        exclusions.add_session(session)  # so that mining its log passes it over too
         return {}
 
+    event = translating.event_from(given, given_flags, config, _note_failure)
     seconds = SECONDS.get(event["event"], USUAL_SECONDS)
     server = autostart.usable(home)
+    timed = event | {"deadline": translating.moment(seconds)}
     try:
         _allow(seconds)
         if server:
-            return translating.output_for(given, _send(server, event, seconds))
+            return translating.output_for(given, _send(server, timed, seconds))
     except BaseException:
         _spool(home, event, config)
         raise
     _spool(home, event, config)
     autostart.start(home)
     return {}
+
+
+def _disables(setting: str | None) -> bool:
+    return (setting or "0").lower() not in OFF
 
 
 def _send(server: Record, event: dict[str, Any], seconds: float) -> str:
@@ -94,6 +101,12 @@ def _spool(home: Home, event: dict[str, Any], config: Config) -> None:
 
     _allow(CLEARING_UP_SECONDS)
     spool.put(home, event, mask=config.get("PALACE_MASK_SECRETS").lower() not in OFF)
+
+
+def _note_failure(cause: str) -> None:
+    from palace.hook import spool
+
+    spool.note_failure(Home.current(), cause)
 
 
 def _allow(seconds: float) -> None:

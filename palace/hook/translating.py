@@ -10,6 +10,7 @@ from palace.config import Config
 
 TYPE_CHECKING = False  # a hook cannot wait for `typing` to load
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 EVENTS = {
@@ -20,19 +21,35 @@ EVENTS = {
     "PostCompact": "compact",
     "SessionEnd": "end",
 }
+# Claude Code also submits prompts by itself: schedules, loops, and other agents' messages.
+PERSONS_SOURCES = ("", "user", "sdk")
 # A plugin that speaks through `palace hook` may add these, in an object called `palace`.
-PASSED_ON = ("is_group", "speaker", "wake", "capture", "recall", "shared_as")
+PASSED_ON = ("is_group", "speaker", "wake", "capture", "recall", "shared_as", "is_fleeting")
+
+
+def is_of_use(given: dict[str, Any]) -> bool:
+    """A subagent's words are not the conversation's."""
+    return _text(given, "hook_event_name") in EVENTS and not given.get("agent_id")
+
+
+def place_of(given: dict[str, Any]) -> tuple[str, str]:
+    """The session and the folder."""
+    if not (session := _text(given, "session_id")):
+        raise InvalidInput("The host's event has no session_id.")
+    return session, os.path.abspath(_text(given, "cwd"))
 
 
 def event_from(
-    given: dict[str, Any], flags: dict[str, str], config: Config
-) -> dict[str, Any] | None:
-    """None for an event that Palace has no use for."""
-    kind = EVENTS.get(_text(given, "hook_event_name"))
-    if not kind or given.get("agent_id"):  # a subagent's words are not the conversation's
-        return None
-    if not (session := _text(given, "session_id")):
-        raise InvalidInput("The host's event has no session_id.")
+    given: dict[str, Any], flags: dict[str, str], config: Config, warn: Callable[[str], None]
+) -> dict[str, Any]:
+    def number(name: str, default: int, least: int, most: int) -> int:
+        try:
+            return config.number(name, default, least, most)
+        except InvalidInput as error:  # no reason to lose what was said
+            warn(f"{error} Until then it is {default}.")
+            return default
+
+    kind, (session, folder) = EVENTS[given["hook_event_name"]], place_of(given)
     transcript = os.path.expanduser(_text(given, "transcript_path"))
     is_codex = "turn_id" in given or os.path.basename(transcript).startswith("rollout-")
     text = _text(given, "prompt" if kind == "prompt" else "last_assistant_message")
@@ -42,14 +59,15 @@ def event_from(
         "host": flags.get("host", "codex" if is_codex else "claude-code"),
         "session": session,
         "shared_as": os.environ.get("PALACE_CONVERSATION"),
-        "folder": os.path.abspath(_text(given, "cwd")),
+        "folder": folder,
         "wing": flags.get("wing"),
         "persona": flags.get("persona"),
         "text": text,
-        "at": _now(),
+        "at": moment(),
+        "capture": kind != "prompt" or _text(given, "source") in PERSONS_SOURCES,
         "is_emptied": kind == "start" and given.get("source") in ("clear", "compact"),
-        "budget": config.number("PALACE_HOOK_TOKENS", 600, 50, 2000),
-        "remind_every": config.number("PALACE_HOOK_REMIND_EVERY", 0, 0, 10_000),
+        "budget": number("PALACE_HOOK_TOKENS", 600, 50, 2000),
+        "remind_every": number("PALACE_HOOK_REMIND_EVERY", 0, 0, 10_000),
         "transcript": transcript,
         "mine": os.path.expanduser(config.get("PALACE_HOOK_MINE")) if kind != "reply" else "",
     }
@@ -65,6 +83,11 @@ def output_for(given: dict[str, Any], text: str) -> dict[str, Any]:
     return {"hookSpecificOutput": own}
 
 
+def moment(after_seconds: float = 0) -> str:
+    seconds, nanoseconds = divmod(time.time_ns() + int(after_seconds * 10**9), 10**9)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{nanoseconds // 1000:06}Z"
+
+
 def _id(turn: str, kind: str, text: str) -> str:
     """The same for each hook that is run for one event, as when two are installed."""
     if not (turn and text):
@@ -72,11 +95,6 @@ def _id(turn: str, kind: str, text: str) -> str:
     import zlib
 
     return f"{zlib.crc32(text.encode(errors='replace')):08x}-{kind}-{turn[:100]}"
-
-
-def _now() -> str:
-    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{nanoseconds // 1000:06}Z"
 
 
 def _text(given: dict[str, Any], key: str) -> str:

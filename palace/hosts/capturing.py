@@ -23,7 +23,7 @@ from palace.hosts.event import Event
 
 # As their logs' readers name them.
 _ASSISTANTS = {claude_code.FORMAT: "Claude", codex.FORMAT: "Codex"}
-_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s+|\Z)")
+_LONE_COMMAND = re.compile(r"/[\w:-]+\s*")
 
 
 def source_of(caller: Caller, event: Event) -> Source:
@@ -40,11 +40,11 @@ def source_of(caller: Caller, event: Event) -> Source:
 
 
 def words_of(event: Event) -> str:
-    """As the log will have them."""
+    """Without what the host added, as its log's reader leaves them."""
     text = without_memory(event.text)
     if event.event == "prompt" and event.host == claude_code.FORMAT:
-        command = _SLASH_COMMAND.match(text)
-        return claude_code.typed_in(text[command.end() :] if command else text)
+        # The log has no turn for a command without words, so it would never find its place.
+        return "" if _LONE_COMMAND.fullmatch(text) else claude_code.typed_in(text)
     return codex.typed_in(text) if event.event == "prompt" and event.host == codex.FORMAT else text
 
 

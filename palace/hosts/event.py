@@ -26,7 +26,9 @@ class Event:
     recall: bool = True
     wake: bool = False
     is_emptied: bool = False
+    is_fleeting: bool = False
     is_late: bool = False
+    deadline: datetime | None = None
     budget: int = RECALL_TOKENS
     remind_every: int = 0
     transcript: str = ""
@@ -38,5 +40,10 @@ class Event:
         return f"{self.host}:{self.session}"
 
     @property
+    def is_abandoned(self) -> bool:
+        """Nobody waits for the reply any more."""
+        return self.is_late or bool(self.deadline and self.deadline <= timezone.now())
+
+    @property
     def wants_recall(self) -> bool:
-        return self.event == "prompt" and self.recall and not (self.is_group or self.is_late)
+        return self.event == "prompt" and self.recall and not (self.is_group or self.is_abandoned)

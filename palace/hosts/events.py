@@ -32,14 +32,16 @@ def host_event(*, caller: Caller, **fields: Any) -> dict[str, str]:
     injector, pieces = Injector(caller, event, source), []
     if event.event == "compact" or event.is_emptied:
         injector.forget()
-    if event.is_late:
-        injector.was_missed()
-    elif event.event == "start":
+    if event.event == "start" and not event.is_abandoned:
         pieces = injector.wake_up()
     elif event.wants_recall:
         pieces = injector.for_prompt(search)
     if event.event == "prompt" and (is_new or not event.capture) and event.recall:
         pieces += injector.count_prompt()
+    # Last, as the hook may have given up meanwhile, and its spooled copy been replayed already.
+    if event.is_abandoned:
+        injector.was_missed()
+        return {"text": ""}
     return {"text": "\n".join(filter(None, pieces))}
 
 

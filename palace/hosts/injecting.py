@@ -55,24 +55,29 @@ class Injector:
     def forget(self) -> None:
         """The context was compacted or cleared, so all may be shown again."""
         self.context.shown.all().delete()
-        self._note(is_awake=False, compacted_at=self.event.at)
+        self._note(woken_by="", compacted_at=self.event.at)
 
     def was_missed(self) -> None:
         """The hook gave up waiting, so whatever was made for it never reached the model."""
         self.context.shown.filter(event=self.event.id).delete()
-        if self.event.event == "start":
-            self._note(is_awake=False, missed_wake_up=True)
+        is_start = self.event.event == "start"
+        if (is_start and not self.context.woken_by) or self.context.woken_by == self.event.id:
+            # A host that holds the wake-up itself asks again by itself.
+            self._note(woken_by="", missed_wake_up=not self.event.is_fleeting)
 
     def wake_up(self) -> list[str]:
+        if self.event.is_fleeting:  # the host asks only when it has lost the last one
+            self.context.shown.all().delete()
+            self._note(woken_by="")
         page = story.waking(self.scope, passing_over=self._is_in_view())
         self._remember(page)
-        identity = "" if self.context.is_awake else clipped(identity_text(), story.IDENTITY_TOKENS)
-        self._note(is_awake=True, missed_wake_up=False)
+        identity = "" if self.context.woken_by else clipped(identity_text(), story.IDENTITY_TOKENS)
+        self._note(woken_by=self.context.woken_by or self.event.id, missed_wake_up=False)
         wrapped = f"<palace-identity>\n{identity[:IDENTITY_CHARACTERS]}\n</palace-identity>"
         return [wrapped if identity else "", page.text]
 
     def for_prompt(self, search: Search | None) -> list[str]:
-        is_owed = self.context.missed_wake_up or (self.event.wake and not self.context.is_awake)
+        is_owed = self.context.missed_wake_up or (self.event.wake and not self.context.woken_by)
         return [*(self.wake_up() if is_owed else ()), self._recall(search) if search else ""]
 
     def count_prompt(self) -> list[str]:
@@ -86,7 +91,8 @@ class Injector:
         for hit in search.within(self.scope, passing_over=self._was_said_here):
             if not is_in_view(hit.drawer):
                 page.add(hit.drawer)
-        self._remember(page)
+        if not self.event.is_fleeting:
+            self._remember(page)
         return page.text
 
     def _was_said_here(self, turn: Place | Drawer) -> bool:

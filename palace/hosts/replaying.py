@@ -21,6 +21,7 @@ SECONDS_AT_ONCE = 5
 def replay(home: Home) -> None:
     """Oldest first. An event's id keeps it from being stored twice."""
     deadline = time.monotonic() + SECONDS_AT_ONCE
+    spool.reconsider_refused(home)
     for file in spool.waiting(home):
         try:
             event = json.loads(file.read_bytes())

@@ -31,7 +31,13 @@ class EventInput(Input):
     is_emptied = serializers.BooleanField(
         required=False, help_text="With `start`: the context was cleared or compacted."
     )
+    is_fleeting = serializers.BooleanField(
+        required=False,
+        help_text="The host keeps no reply in its history. A prompt's recall may come again, and "
+        "`start` gives the whole wake-up, for the host to repeat at every turn.",
+    )
     is_late = serializers.BooleanField(required=False, help_text="Nobody waits for the reply.")
+    deadline = Moment(required=False, help_text="When the host stops waiting for the reply.")
     budget = serializers.IntegerField(required=False, min_value=1, max_value=MOST_TOKENS)
     remind_every = serializers.IntegerField(required=False, min_value=0, max_value=10_000)
     transcript = serializers.CharField(required=False, allow_blank=True, max_length=4096)

@@ -27,8 +27,8 @@ class Migration(migrations.Migration):
                 ),
                 ("prompts", models.PositiveIntegerField(default=0)),
                 (
-                    "is_awake",
-                    models.BooleanField(default=False, help_text="It has had its wake-up."),
+                    "woken_by",
+                    models.CharField(blank=True, help_text="The event that brought its wake-up."),
                 ),
                 (
                     "missed_wake_up",

@@ -1,7 +1,10 @@
 """What the server makes of a host's events."""
 
+import json
+import os
 import time
 import uuid
+from datetime import timedelta
 
 import pytest
 from django.conf import settings
@@ -12,7 +15,11 @@ from memories.exclusions import Exclusions
 from memories.mining import jobs
 from memories.mining.skips import Reason
 from memories.models import Job, Source
-from tests.chat_samples import as_lines, codex_start, codex_turn, uid
+from palace.home import Home
+from palace.hook import spool
+from palace.hosts import replaying
+from palace.hosts.injecting import Injector
+from tests.chat_samples import as_lines, codex_line, codex_start, codex_turn, uid
 from tests.helpers import (
     AGENT,
     HOST,
@@ -94,6 +101,55 @@ def test_what_a_hook_gave_up_on_is_stored_once_and_shown_later():
     assert RULE in tell("prompt", ASKED)
 
 
+@pytest.mark.parametrize("event", ["start", "prompt"])
+@pytest.mark.parametrize("seconds_left", [-1, 60])
+def test_a_request_that_outlives_its_hook_uses_nothing_up(monkeypatch, event, seconds_left):
+    add(RULE, wing="orchard")
+    now, remember = timezone.now(), Injector._remember
+
+    def slowly(*arguments):
+        monkeypatch.setattr(timezone, "now", lambda: now + timedelta(minutes=2))
+        remember(*arguments)
+
+    monkeypatch.setattr(Injector, "_remember", slowly)
+    tell(event, ASKED, id="a", is_late=True)
+    assert tell(event, ASKED, id="a", deadline=now + timedelta(seconds=seconds_left)) == ""
+    assert RULE in tell("prompt", ASKED if event == "prompt" else "Write a haiku.")
+
+
+def test_a_wake_up_is_still_owed_if_the_prompt_that_brought_it_was_given_up_too():
+    add(RULE, wing="orchard")
+    tell("start", is_late=True)
+    for late in (False, True):
+        tell("prompt", "Write a haiku.", id="b", is_late=late)
+    assert RULE in tell("prompt", "Write another.")
+
+
+def test_a_host_that_keeps_nothing_injected_is_told_again():
+    add(RULE, wing="orchard")
+    tell("start", is_fleeting=True, is_late=True)
+    assert tell("prompt", "Write a haiku.", is_fleeting=True) == ""
+    for event in ("prompt", "prompt", "start", "start"):
+        assert RULE in tell(event, ASKED, is_fleeting=True)
+    assert tell("prompt", ASKED, is_fleeting=True) == ""  # the wake-up has it
+
+
+def test_a_refused_event_is_shown_tried_again_and_at_last_deleted(tmp_path):
+    home, orchard = Home(tmp_path / "home"), write(tmp_path / "orchard", {"palace.yaml": "wing: ["})
+    event = {"id": "a", "event": "prompt", "host": "codex", "session": "s", "text": RULE}
+    spool.put(home, event | {"folder": str(orchard)}, mask=True)
+    replaying.replay(home)
+    (orchard / "palace.yaml").unlink()
+    replaying.replay(home)
+    (refused,) = (home.path / "spool").iterdir()
+    assert "spool: 1." in spool.recent_failures(home)[-1]
+
+    os.utime(refused, (0, time.time() - spool.RETRY_SECONDS - 1))
+    refused.with_name("1-old.refused").write_text(json.dumps(event))
+    replaying.replay(home)
+    assert (texts(), list(refused.parent.iterdir())) == ([RULE], [])
+
+
 def test_a_reminder_comes_every_so_many_prompts():
     due = ["diary_write" in tell("prompt", f"Step {n}.", remind_every=2) for n in range(4)]
     assert due == [False, True, False, True]
@@ -138,8 +194,27 @@ class TestMeetingTheLog:
                 written += 1
                 mine(write(tmp_path, {"s.jsonl": "".join(self.LINES[:written])}))
         mine(tmp_path, force=True)
-        assert self.whole() == f"Goon.[Bash]ls{'Done.' * 300}Goon.Done."
+        assert self.whole().replace("/x", "") == f"Goon.[Bash]ls{'Done.' * 300}Goon.Done."
         assert Source.objects.count() == 1
+
+    def test_a_leading_slash_is_kept(self, tmp_path):
+        for prompt in ("/tmp is full", "/x /tmp is empty", "/review"):
+            tell("prompt", prompt)
+        command = "<command-name>/x</command-name><command-args>/tmp is empty</command-args>"
+        log = log_line("1", "user", "/tmp is full") + log_line("2", "user", command)
+        mine(write(tmp_path, {"s.jsonl": log}))
+        assert texts() == ["/tmp is full", "/x /tmp is empty"]
+
+    def test_a_machines_prompt_is_not_the_users_there_either(self, tmp_path):
+        queued = {"type": "queued_command", "prompt": "Hi.", "origin": {"kind": "peer"}}
+        log = [
+            log_line("1", "user", "Run the nightly check.", promptSource="system"),
+            log_line("2", "user", "Hello.", origin={"kind": "channel"}),
+            as_lines({"type": "attachment", "uuid": "3", "attachment": queued}),
+            log_line("4", "user", "Go on.", promptSource="typed", origin={"kind": "human"}),
+        ]
+        mine(write(tmp_path, {"s.jsonl": "".join(log)}))
+        assert texts() == ["Go on."]
 
     def test_for_codex_too(self, tmp_path):
         for event, text in (("prompt", "Prune?"), ("reply", "Yes.")):
@@ -179,6 +254,30 @@ def test_an_excluded_folder_is_neither_captured_nor_told_anything_nor_mined(tmp_
     assert tell("start") == tell("prompt", ASKED) == ""
     report = mine(write(tmp_path, {"s.jsonl": log_line("1", "user", ASKED), "taxes/a.md": "Owed."}))
     assert (texts(), [skip.reason for skip in report.skips]) == ([RULE], [Reason.EXCLUDED] * 2)
+
+
+def test_mining_leaves_out_what_a_log_has_from_an_excluded_session_or_folder(tmp_path, exclusions):
+    exclusions.file.write_text("/home/ana/taxes\n")
+    exclusions.add_session(private := uid("private"))
+    claude_code = [
+        log_line("1", "user", "Resumed.", sessionId=private),
+        log_line("2", "user", "Forked.", forkedFrom={"sessionId": private}),
+        log_line("3", "user", "Kept."),
+        log_line("4", "assistant", TestMeetingTheLog.CALL),
+        log_line("5", "user", TestMeetingTheLog.RESULT, cwd="/home/ana/taxes"),
+        log_line("6", "assistant", "Owed.", cwd="/home/ana/taxes/2026"),
+    ]
+    later = {"time": "2026-03-09T11:00:00.000Z"}
+    codex = as_lines(
+        codex_start("fork", forked_from_id=private, timestamp="2026-03-09T10:00:00.000Z"),
+        codex_start("private"),
+        *codex_turn("1", "Copied?", "Copied."),
+        *codex_turn("2", "Own?", "Own.", **later),
+        codex_line("turn_context", cwd="/home/ana/taxes", **later),
+        *codex_turn("3", "Owed?", "Owed.", **later),
+    )
+    mine(write(tmp_path, {f"{uid('fork')}.jsonl": "".join(claude_code), "r.jsonl": codex}))
+    assert sorted(texts()) == ["Kept.", "Own.", "Own?"]
 
 
 def test_a_token_cannot_reach_the_servers_files_or_another_wing(client_as):

@@ -8,9 +8,11 @@ import subprocess
 
 import pytest
 
+from palace.config import Config
 from palace.home import Home
+from palace.hook import spool, translating
 from palace.server import record
-from tests.helpers import log_line, write
+from tests.helpers import git, log_line, write
 from tests.running import wait_for
 
 KEY = "ghp_" + "a1B2" * 9
@@ -77,11 +79,20 @@ def test_with_the_server_down_events_are_masked_spooled_and_stored_once(palace):
     # A server that hangs costs the hook its time limit, and loses nothing.
     (web,) = palace.processes("palace.server.web")
     web.send_signal(signal.SIGSTOP)
-    assert hook(palace, "UserPromptSubmit", prompt="Anybody there?") == {}
+    assert hook(palace, "UserPromptSubmit", session_id="slow", prompt="Deploy on Fridays?") == {}
+    wait_for(lambda: not list(palace.home.glob("spool/*.json")))
     web.send_signal(signal.SIGCONT)
-    wait_for(lambda: "Anybody there?" in settled(palace))
-    assert settled(palace).count("Anybody there?") == 1
-    assert "A hook failed" in palace.run("status")
+    assert settled(palace).count("Deploy on Fridays?") == 1
+    output = hook(
+        palace,
+        "UserPromptSubmit",
+        {"PALACE_HOOK_TOKENS": "many"},
+        session_id="slow",
+        prompt="Do we deploy on Fridays?",
+    )
+    assert "never deploy" in output["hookSpecificOutput"]["additionalContext"]
+    status = palace.run("status")
+    assert ("given up" in status, "PALACE_HOOK_TOKENS is 'many'" in status) == (True, True)
 
 
 def test_a_started_server_gives_way_to_a_newer_client_and_stops_when_idle(palace):
@@ -100,11 +111,32 @@ def test_a_started_server_gives_way_to_a_newer_client_and_stops_when_idle(palace
 def test_a_disabled_or_excluded_session_leaves_only_its_id(palace, way):
     if way == "exclude":
         palace.run("exclude", palace.folder / "orchard")
+    settings = write(palace.home, {"settings.env": "broken"}) / "settings.env"
     assert hook(palace, "UserPromptSubmit", {way: "1"}, prompt="Private.") == {}
+    settings.unlink()
     assert (server(palace), list(palace.home.glob("spool/*"))) == (None, [])
     if way == "PALACE_DISABLE":
         write(palace.folder, {"s.jsonl": log_line("1", "user", "Private.")})
         assert "excluded from memory" in palace.refusal("mine", "s.jsonl")
+
+
+def test_a_worktree_of_an_excluded_repository_is_not_spooled(tmp_path):
+    git(secret := write(tmp_path / "secret", {"a": ""}), "init")
+    git(secret, "commit", "--allow-empty", "-m", "First")
+    git(secret, "worktree", "add", tmp_path / "tree")
+    home = Home(write(tmp_path / "home", {"excluded-folders.txt": str(secret)}))
+    for folder, count in (("tree/src", 0), ("other", 1)):
+        spool.put(home, {"id": "a", "folder": str(tmp_path / folder)}, mask=True)
+        assert len(spool.waiting(home)) == count
+
+
+def test_only_a_persons_prompt_is_captured(tmp_path):
+    def is_captured(source):
+        given = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "source": source}
+        return translating.event_from(given, {}, Config(Home(tmp_path)), pytest.fail)["capture"]
+
+    sources = [None, "user", "sdk", "system", "loop_wakeup", "schedule_wakeup", "poll_event"]
+    assert list(filter(is_captured, sources)) == [None, "user", "sdk"]
 
 
 @pytest.mark.parametrize(
