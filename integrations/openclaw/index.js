@@ -3,10 +3,12 @@
 
 import { execFile } from "node:child_process";
 
+import { messagesOfRun, textOf, typedIn } from "./messages.js";
+
 const HOOK_MILLISECONDS = 8000;
 const TOOL_MILLISECONDS = 90000;
 const SNIPPET_CHARACTERS = 700;
-const RUNS_REMEMBERED = 200;
+const MOST_REMEMBERED = 200;
 const KINDS = { memory: ["passage", "note", "fact"], sessions: ["turn"], wiki: [] };
 
 const SEARCH_PARAMETERS = {
@@ -32,10 +34,14 @@ const GET_PARAMETERS = {
   additionalProperties: false,
 };
 
-function textOf(message) {
-  const content = message?.content;
-  if (!Array.isArray(content)) return typeof content === "string" ? content : "";
-  return content.filter((part) => part?.type === "text").map((part) => part.text).join("\n\n");
+function remember(map, key, value) {
+  map.delete(key);
+  map.set(key, value);
+  if (map.size > MOST_REMEMBERED) map.delete(map.keys().next().value);
+}
+
+function isPerson(provenance) {
+  return (provenance?.kind ?? "external_user") === "external_user";
 }
 
 function result(details) {
@@ -43,12 +49,24 @@ function result(details) {
 }
 
 function register(api) {
-  const { command = "palace", wing = "openclaw", flags = ["--wing", wing], owners = [] } = api.pluginConfig ?? {};
+  const { command = "palace", wing = "openclaw", flags = ["--wing", wing] } = api.pluginConfig ?? {};
+  const ownOwners = api.pluginConfig?.owners ?? [];
+  const owners = (ownOwners.length ? ownOwners : (api.config?.commands?.ownerAllowFrom ?? []))
+    .map((entry) => String(entry).trim().toLowerCase())
+    .filter((entry) => entry && !entry.endsWith("*"));
   // With this scope a group uses the owner's own session, whose key does not give it away.
   const groupsShareMain = [api.config, ...(api.config?.bindings ?? [])].some(
     (settings) => settings?.session?.groupScope === "main",
   );
-  const requests = new Map(); // by run: what was asked, without what OpenClaw adds to a prompt
+  const runs = new Map(); // what agent_end is not told: when a run started, and who started it
+  const sessions = new Map(); // by key, as that is all that automatic compaction names
+
+  function isStranger(sender, context) {
+    const channel = context.channel ?? context.messageChannel ?? context.messageProvider;
+    // The gateway's own chat has no sender to list: whoever uses it has the gateway's credentials.
+    if (!owners.length || (channel === "webchat" && !ownOwners.length)) return false;
+    return ![sender, `${channel}:${sender}`].some((name) => owners.includes(name.toLowerCase()));
+  }
 
   function othersCanRead(context) {
     const sender = context.senderId ?? context.requesterSenderId;
@@ -56,7 +74,7 @@ function register(api) {
     return Boolean(
       /:(group|channel):/.test(context.sessionKey ?? "") ||
         context.senderIsOwner === false ||
-        (sender && owners.length && !owners.includes(sender)) ||
+        (sender && isStranger(String(sender), context)) ||
         (sender && groupsShareMain && chat !== sender),
     );
   }
@@ -99,35 +117,59 @@ function register(api) {
     return reply.result.structuredContent;
   }
 
+  function sessionOf({ sessionKey, sessionId, workspaceDir }) {
+    const known = sessions.get(sessionKey);
+    const session = known && known.sessionId === sessionId ? known : { sessionId, workspaceDir };
+    remember(sessions, sessionKey, session);
+    return session;
+  }
+
   api.on("before_prompt_build", async (event, context) => {
-    const prompt = event.currentUserMessage ?? event.prompt;
-    requests.set(context.runId ?? context.sessionKey, prompt);
-    if (requests.size > RUNS_REMEMBERED) requests.delete(requests.keys().next().value);
+    // A run may build its prompt more than once.
+    const startedAt = runs.get(context.runId)?.startedAt ?? Date.now();
+    remember(runs, context.runId ?? context.sessionKey, { startedAt, provenance: context.inputProvenance });
     if (othersCanRead(context)) return undefined;
-    const recalled = await hook("UserPromptSubmit", context, { prompt }, { capture: false, wake: true });
-    return recalled ? { prependContext: recalled } : undefined;
+
+    // OpenClaw keeps neither of these in its history, so the wake-up is handed over at every turn.
+    const session = sessionOf(context);
+    session.wakeUp ||= await hook("SessionStart", context, {}, { is_fleeting: true });
+    const prompt = typedIn(event.currentUserMessage ?? event.prompt);
+    const recalled = await hook("UserPromptSubmit", context, { prompt }, { capture: false, is_fleeting: true });
+    return { prependSystemContext: session.wakeUp || undefined, prependContext: recalled || undefined };
   });
 
   api.on("agent_end", async (event, context) => {
     const key = context.runId ?? context.sessionKey;
-    const start = event.messages.findLastIndex((message) => message?.role === "user");
-    const prompt = requests.get(key) ?? textOf(event.messages[start]);
-    requests.delete(key);
+    const { startedAt, provenance } = runs.get(key) ?? {};
+    runs.delete(key);
     // A heartbeat, a schedule or another session is not a person speaking.
-    const provenance = context.inputProvenance?.kind ?? "external_user";
-    if (provenance !== "external_user" || (context.trigger ?? "user") !== "user") return;
+    if ((context.trigger ?? "user") !== "user") return;
+    let isWithPerson = isPerson(provenance);
 
-    const turn = { prompt_id: event.runId ?? context.runId };
-    const speaker = othersCanRead(context) ? context.senderId : undefined;
-    await hook("UserPromptSubmit", context, { ...turn, prompt }, { recall: false, speaker });
-    const replies = event.messages.slice(start + 1).filter((message) => message?.role === "assistant");
-    for (const reply of replies.map(textOf).filter((text) => text && text !== "NO_REPLY")) {
-      await hook("Stop", context, { ...turn, last_assistant_message: reply });
+    for (const message of messagesOfRun(event.messages, startedAt)) {
+      // The same in each attempt at a run, so that a retry stores nothing twice.
+      const turn = { prompt_id: String(message?.timestamp ?? context.runId ?? "") };
+      const text = textOf(message);
+      if (message?.role === "user" && isPerson(message.provenance ?? provenance) && typedIn(text)) {
+        isWithPerson = true;
+        // A message that was steered into the run may be somebody else's.
+        const from = { ...context, senderId: message.__openclaw?.senderId ?? context.senderId };
+        const speaker = othersCanRead(from) ? from.senderId : undefined;
+        await hook("UserPromptSubmit", from, { ...turn, prompt: typedIn(text) }, { recall: false, speaker });
+      } else if (message?.role === "assistant" && isWithPerson && text && text !== "NO_REPLY") {
+        await hook("Stop", context, { ...turn, last_assistant_message: text });
+      }
     }
   });
 
   api.on("after_compaction", async (_event, context) => {
-    await hook("PostCompact", context);
+    const session = sessions.get(context.sessionKey) ?? {};
+    session.wakeUp = "";
+    await hook("PostCompact", {
+      ...context,
+      sessionId: context.sessionId ?? session.sessionId,
+      workspaceDir: context.workspaceDir ?? session.workspaceDir,
+    });
   });
 
   const search = {

@@ -67,7 +67,7 @@ def install(
 ) -> None:
     """Connect a host, keeping its other settings, and print the MCP snippet for other clients."""
     from palace.installing import openclaw
-    from palace.installing.hosts import Connection
+    from palace.installing.hosts import Connection, settings_only_in_environment
 
     wing = wing or (openclaw.DEFAULT_WING if host == Host.OPENCLAW else "")
     asked = Connection(
@@ -78,12 +78,18 @@ def install(
     )
     if host:
         _change(host, asked, dry_run)
-    if host == Host.OPENCLAW and (folder := openclaw.workspace(asked)).is_dir():
-        say(f"{'Would watch' if dry_run else 'Watching'} the memory files in {folder}.")
-        if not dry_run and os.path.realpath(folder) not in {
-            w["path"] for w in rows_of("list_watches")
-        }:
-            call("watch_folder", path=str(folder), mode="memory", wing=wing, persona=persona)
+    if host == Host.OPENCLAW:
+        _watch_workspace(asked, dry_run)
+        if not openclaw.knows_its_owner():
+            say(
+                "OpenClaw names no owner, so anyone who may message your agent directly gets your "
+                'memories. Set its commands.ownerAllowFrom, such as to ["telegram:123"].'
+            )
+    if host in (Host.CODEX, Host.CLAUDE_DESKTOP) and (names := settings_only_in_environment()):
+        say(
+            f"This host does not pass {', '.join(names)} on to Palace, which may then use another "
+            f"database or model. Move what it needs to {Home.current().settings_file}."
+        )
     if host and not dry_run:
         say(_NEXT[host])
     say("For any other MCP client:")
@@ -92,9 +98,30 @@ def install(
 
 def uninstall(host: Host, project: Project = None, dry_run: DryRun = False) -> None:
     """Take Palace out of a host's settings. What it remembered stays."""
+    from palace.installing import openclaw
     from palace.installing.hosts import Connection
 
+    # First, as the settings are the record of what was watched.
+    folders = openclaw.watched() if host == Host.OPENCLAW else []
+    for watch in list(rows_of("list_watches")) if folders else ():
+        if watch["path"] in folders:
+            if not dry_run:
+                call("unwatch_folder", id=watch["id"])
+            say(f"{'Would stop' if dry_run else 'Stopped'} watching {watch['path']}.")
     _change(host, Connection(project=project, remove=True), dry_run)
+
+
+def _watch_workspace(asked: "Connection", dry_run: bool) -> None:
+    from palace.installing import openclaw
+
+    if not (folder := openclaw.workspace(asked)).is_dir():
+        say(f"There is no workspace at {folder}, so none is watched. Name it with --project.")
+        return
+    say(f"{'Would watch' if dry_run else 'Watching'} the memory files in {folder}.")
+    if not dry_run and str(folder) not in {each["path"] for each in rows_of("list_watches")}:
+        where = {"wing": asked.wing, "persona": asked.persona or None}
+        call("watch_folder", path=str(folder), mode="memory", **where)
+        openclaw.note_watched(folder)
 
 
 def _change(host: Host, asked: "Connection", dry_run: bool) -> None:

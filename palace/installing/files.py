@@ -12,6 +12,7 @@ from typing import Any
 import json5
 import tomlkit
 
+from memories import secret_patterns
 from memories.errors import InvalidInput, Unreadable
 from memories.readers.decoding import decode
 from palace.home import write_private
@@ -26,11 +27,16 @@ class Edit:
     before: str
     after: str
     loses_comments: bool = False
+    before_reformatted: str = ""  # as `after` is laid out
 
     def diff(self) -> str:
-        """With no lines around the changes, as those may hold the host's own keys."""
-        before, after = (text.splitlines(keepends=True) for text in (self.before, self.after))
-        return "".join(difflib.unified_diff(before, after, str(self.path), str(self.path), n=0))
+        """Only the lines whose meaning changes, and masked, as others hold the host's own keys."""
+        before, after = (
+            [f"{line.removesuffix(',')}\n" for line in text.splitlines()]
+            for text in (self.before_reformatted or self.before, self.after)
+        )
+        lines = difflib.unified_diff(before, after, str(self.path), str(self.path), n=0)
+        return secret_patterns.mask("".join(lines))
 
     def apply(self) -> None:
         real = Path(os.path.realpath(self.path))  # a link into somebody's dotfiles stays a link
@@ -58,15 +64,15 @@ def edited(path: Path, change: Callable[[Settings], None]) -> list[Edit]:
     if path.suffix == ".toml":
         return [Edit(path, before, tomlkit.dumps(settings))]
     indent = next((line[: len(line) - len(line.lstrip())] for line in before.splitlines()[1:2]), "")
-    after = json.dumps(settings, ensure_ascii=False, indent=indent or 2) + "\n"
-    return [
-        Edit(
-            path,
-            before,
-            after.encode(errors="backslashreplace").decode(),
-            loses_comments=not is_plain,
-        )
-    ]
+    old, new = (_as_json(each, indent or "  ") for each in (parse(before), settings))
+    return [Edit(path, before, new, loses_comments=not is_plain, before_reformatted=old)]
+
+
+def setting(path: Path, *keys: str) -> Any:
+    """The value under these keys, or None."""
+    found: list[Any] = []
+    edited(path, lambda settings: found.append(part(settings, *keys[:-1]).get(keys[-1])))
+    return found[0]
 
 
 def part(settings: Settings, *keys: str, of: type = dict) -> Any:
@@ -87,6 +93,11 @@ def prune(settings: Settings, *keys: str) -> None:
         prune(settings[first], *rest)
     if settings.get(first) in ({}, []):
         del settings[first]
+
+
+def _as_json(settings: Settings, indent: str) -> str:
+    text = json.dumps(settings, ensure_ascii=False, indent=indent) + "\n"
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _parser(path: Path, text: str) -> tuple[Callable[[str], Any], bool]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memories.errors import InvalidInput
+from memories.readers.decoding import decode
 from palace.home import Home
 from palace.installing.files import Edit, Settings, edited, part, prune
 
@@ -23,6 +24,9 @@ TIMEOUTS = {
     "SessionEnd": 3,
 }
 _OUR_HOOK = re.compile(r"""(?:^|/)palace['"]? hook(?: |$)""")
+_SETTING = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
+# The home is passed as a flag, and the others are for one session's hooks.
+_NOT_FOR_THE_FILE = {"PALACE_HOME", "PALACE_CONVERSATION", "PALACE_DISABLE"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +99,14 @@ def claude_desktop(asked: Connection) -> list[Edit]:
     return edited(
         folder / "Claude" / "claude_desktop_config.json", partial(_set_server, asked, "mcpServers")
     )
+
+
+def settings_only_in_environment() -> list[str]:
+    """Their names. A server that is started without the shell's environment lacks them."""
+    file = Home.current().settings_file
+    in_file = _SETTING.findall(decode(file.read_bytes()).text) if file.exists() else []
+    named = {name for name, value in os.environ.items() if name.startswith("PALACE_") and value}
+    return sorted(named - _NOT_FOR_THE_FILE - set(in_file))
 
 
 def set_member(settings: Settings, keys: list[str], member: str, *, present: bool) -> None:

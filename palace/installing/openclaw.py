@@ -1,14 +1,16 @@
 """OpenClaw's settings, and the plugin that they load."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from palace.home import Home
-from palace.installing.files import Edit, Settings, edited, part, prune
+from palace.installing.files import Edit, Settings, edited, part, prune, setting
 from palace.installing.hosts import NAME, Connection, set_member
 
 DEFAULT_WING = "openclaw"
-PLUGIN_FILES = ("package.json", "openclaw.plugin.json", "index.js")
+PLUGIN_FILES = ("package.json", "openclaw.plugin.json", "index.js", "messages.js")
+_OWN = ("plugins", "entries", NAME, "config")
 
 _package = Path(__file__).resolve().parents[1]
 # A wheel carries the plugin inside the package; a checkout has it beside it.
@@ -51,17 +53,40 @@ def openclaw(asked: Connection) -> list[Edit]:
 
 def workspace(asked: Connection) -> Path:
     """Where the agent keeps its memory files."""
-    named: list[object] = []
-    edited(
-        _settings_file(),
-        lambda settings: named.append(part(settings, "agents", "defaults").get("workspace")),
-    )
-    return asked.project or Path(str(named[0] or _state() / "workspace")).expanduser()
+    named = setting(_settings_file(), "agents", "defaults", "workspace")
+    usual = os.environ.get("OPENCLAW_WORKSPACE_DIR") or _state(_profile()) / "workspace"
+    return Path(os.path.realpath(os.path.expanduser(asked.project or str(named or usual))))
 
 
-def _state() -> Path:
-    return Path(os.environ.get("OPENCLAW_STATE_DIR") or Path.home() / ".openclaw")
+def note_watched(folder: Path) -> None:
+    """So that uninstalling ends this watch, and none that the user made."""
+    add = partial(set_member, keys=[*_OWN, "watched"], member=str(folder), present=True)
+    for edit in edited(_settings_file(), add):
+        edit.apply()
+
+
+def watched() -> list[str]:
+    return setting(_settings_file(), *_OWN, "watched") or []
+
+
+def knows_its_owner() -> bool:
+    """As the plugin judges it: a wildcard names nobody."""
+    file = _settings_file()
+    owners = setting(file, *_OWN, "owners") or setting(file, "commands", "ownerAllowFrom") or []
+    return any(not str(each).endswith("*") for each in owners)
+
+
+def _profile() -> str:
+    name = os.environ.get("OPENCLAW_PROFILE", "").strip()
+    return "" if name.lower() == "default" else name
+
+
+def _state(profile: str) -> Path:
+    usual = Path.home() / (f".openclaw-{profile}" if profile else ".openclaw")
+    return Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser()
 
 
 def _settings_file() -> Path:
-    return Path(os.environ.get("OPENCLAW_CONFIG_PATH") or _state() / "openclaw.json")
+    """A profile has its own only if OpenClaw was set up with --profile."""
+    own, common = (_state(profile) / "openclaw.json" for profile in (_profile(), ""))
+    return Path(os.environ.get("OPENCLAW_CONFIG_PATH") or (own if own.exists() else common))

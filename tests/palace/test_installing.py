@@ -9,8 +9,9 @@ import pytest
 from typer.testing import CliRunner
 
 from memories.errors import InvalidInput
+from memories.models import Watch
 from palace.cli.app import app
-from tests.helpers import write
+from tests.helpers import call, write
 
 OTHERS_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
 BEFORE = {
@@ -39,6 +40,10 @@ def home(tmp_path, monkeypatch):
 
 def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def told(*arguments):
+    return CliRunner().invoke(app, list(arguments), catch_exceptions=False).stderr
 
 
 def files(home):
@@ -118,6 +123,56 @@ def test_openclaws_comments_are_kept_in_a_copy(home):
     (folder,) = read(home / ".openclaw/openclaw.json")["plugins"]["load"]["paths"]
     assert "index.js" in os.listdir(folder)
     assert (home / ".openclaw/openclaw.json.before-palace").read_text() == original
+
+
+@pytest.mark.parametrize("text", ['// mine\n{ pin: "hunter" }', '{"pin": "hunter"}'])
+def test_a_preview_shows_no_other_setting(home, text):
+    write(home, {".openclaw/openclaw.json": text})
+    preview = run("install", "openclaw", "--dry-run")
+    assert ("allowConversationAccess" in preview, "hunter" in preview) == (True, False)
+
+
+def test_a_preview_masks_secrets(home):
+    server = {"command": "palace", "env": {"KEY": (key := "ghp_" + "a1B2" * 9)}}
+    write(home, {".claude.json": json.dumps({"mcpServers": {"palace": server}})})
+    assert key not in run("uninstall", "claude-code", "--dry-run")
+
+
+@pytest.mark.parametrize(("owners", "warns"), [([], True), (["*"], True), (["telegram:1"], False)])
+def test_it_warns_if_openclaw_has_no_owner(home, owners, warns):
+    write(home, {".openclaw/openclaw.json": json.dumps({"commands": {"ownerAllowFrom": owners}})})
+    assert ("names no owner" in told("install", "openclaw")) == warns
+
+
+def test_it_names_the_settings_that_codex_would_not_pass_on(home, monkeypatch):
+    write(home, {"my palace/settings.env": "PALACE_PORT=1\n# PALACE_DATABASE_URL=x"})
+    for name in ("PALACE_PORT", "PALACE_DATABASE_URL"):
+        monkeypatch.setenv(name, "hunter")
+    warning = told("install", "codex")
+    assert "PALACE_DATABASE_URL" in warning
+    assert not any(word in warning for word in ("hunter", "PALACE_PORT", "PALACE_HOME"))
+
+
+def test_openclaws_workspace_follows_its_environment(home, monkeypatch):
+    write(home, {".openclaw-work/openclaw.json": "{}"})
+    monkeypatch.setenv("OPENCLAW_PROFILE", "work")
+    assert f"no workspace at {home}/.openclaw-work/workspace," in told("install", "openclaw")
+    assert "plugins" in read(home / ".openclaw-work/openclaw.json")
+    monkeypatch.setenv("OPENCLAW_WORKSPACE_DIR", "~/desk")
+    assert f"no workspace at {home}/desk," in told("install", "openclaw")
+
+
+@pytest.mark.django_db
+def test_uninstalling_openclaw_ends_the_watches_that_installing_began(home, monkeypatch):
+    monkeypatch.setattr("palace.startup.prepare", lambda: None)  # the tests' database is ready
+    write(home, {".openclaw/workspace/MEMORY.md": "A.", "mine/MEMORY.md": "B."})
+    call("watch_folder", path=str(home / "mine"))
+    run("install", "openclaw")
+    run("install", "openclaw", "--project", home / "mine")
+    run("uninstall", "openclaw", "--dry-run")
+    assert Watch.objects.count() == 2
+    run("uninstall", "openclaw")
+    assert Watch.objects.get().path == str(home / "mine")
 
 
 @pytest.mark.parametrize("broken", ["{oops", "[]", '{"mcpServers": []}'])

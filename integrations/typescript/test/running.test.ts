@@ -55,25 +55,79 @@ for (const [name, transport] of Object.entries(transports)) {
   });
 }
 
-async function loadPlugin() {
+let clock = 0;
+const user = (content: string, more = {}) => ({ role: "user", content, timestamp: ++clock, ...more });
+const assistant = (text: string, timestamp = Date.now()) => ({
+  role: "assistant",
+  content: [{ type: "thinking", thinking: "Hm." }, { type: "text", text }],
+  timestamp,
+});
+
+async function loadPlugin(wing = "claw", config = {}) {
   const hooks: Record<string, Function> = {};
   let tools: Function = () => null;
   (await import(plugin)).default.register({
-    pluginConfig: { command, wing: "claw", flags: ["--home", home, "--wing", "claw"] },
+    config,
+    pluginConfig: { command, wing, flags: ["--home", home, "--wing", wing] },
     on: (name: string, handler: Function) => (hooks[name] = handler),
     registerTool: (factory: Function) => (tools = factory),
   });
+  const build = async (context: object, prompt: string) => (await hooks.before_prompt_build({ prompt, messages: [] }, context)) ?? {};
   async function say(context: object, prompt: string, reply: string): Promise<string> {
-    const injected = (await hooks.before_prompt_build({ prompt, messages: [] }, context))?.prependContext ?? "";
-    const messages = [
-      { role: "user", content: `${injected}\n${prompt}` },
-      { role: "assistant", content: [{ type: "thinking", thinking: "Hm." }, { type: "text", text: reply }] },
-    ];
-    await hooks.agent_end({ messages, success: true }, context);
-    return injected;
+    const { prependSystemContext = "", prependContext = "" } = await build(context, prompt);
+    await hooks.agent_end({ messages: [user(`${prependContext}\n${prompt}`.trim()), assistant(reply)] }, context);
+    return prependSystemContext + prependContext;
   }
-  return { say, tools };
+  return { hooks, build, say, tools };
 }
+
+test("the OpenClaw plugin keeps the wake-up in view, and knows a session by its key at compaction", async () => {
+  const remember = (text: string) => palace.POST("/api/v1/drawers", { body: { wing: "tea", text } });
+  const own = { sessionKey: "agent:main:main", sessionId: "tea" };
+  const { hooks, build } = await loadPlugin("tea");
+  await remember("I love oolong.");
+  const { prependSystemContext: wakeUp } = await build({ ...own, trigger: "heartbeat" }, "");
+  assert.match(wakeUp, /oolong/);
+
+  await remember("The kettle is broken.");
+  for (const _ of [1, 2]) {
+    const built = await build(own, "Is the kettle broken?");
+    assert.equal(built.prependSystemContext, wakeUp);
+    assert.match(built.prependContext, /kettle is broken/);
+  }
+
+  await hooks.agent_end({ messages: [user("The teapot is blue.")] }, own);
+  await hooks.after_compaction({}, { sessionKey: own.sessionKey });
+  assert.match(Object.values(await build(own, "Is the teapot blue?")).join(), /teapot is blue/);
+});
+
+test("the OpenClaw plugin stores all that people said in a run, and nothing else as theirs", async () => {
+  const { hooks, build, tools } = await loadPlugin("trip", { commands: { ownerAllowFrom: ["telegram:1", "*"] } });
+  const own = { sessionKey: "agent:main:main", sessionId: "trip", channel: "telegram", senderId: "1" };
+  const history = [user("Old."), assistant("Older.", 1)];
+  const metadata = "Conversation info: ⟦openclaw:ctx⟧\n```json\n{}\n```\n\n";
+
+  await build({ ...own, inputProvenance: { kind: "inter_session" } }, "Report.");
+  await hooks.agent_end({ messages: [...history, user("Report."), assistant("Reported.")] }, own);
+  await build(own, "A new session was started via /new or /reset. Execute your Session Startup.");
+  const run = [
+    user("[OpenClaw session new]"),
+    user("A new session was started via /new or /reset. Greet the user."),
+    user(`${metadata}Book a flight.`),
+    assistant("Looking."),
+    user("No nuts."),
+    user("A subagent is done.", { provenance: { kind: "inter_session" } }),
+    user("First class!", { __openclaw: { senderId: "666" } }),
+    assistant("Booked."),
+  ];
+  await hooks.agent_end({ messages: [...history, ...run] }, own);
+  assert.deepEqual(await texts("trip"), ["user: Book a flight.", "assistant: Looking.", "user: No nuts.", "assistant: Booked."]);
+  assert.deepEqual(await texts("trip-groups"), ["other_person: First class!"]);
+
+  assert.deepEqual(await build({ ...own, senderId: "666" }, "Any nuts?"), {});
+  const hasTools = (messageChannel: string, requesterSenderId: string) => Boolean(tools({ messageChannel, requesterSenderId }));
+  assert.deepEqual([hasTools("telegram", "1"), hasTools("discord", "1"), hasTools("webchat", "cli")], [true, false, true]);
+});
 
 test("the OpenClaw plugin recalls, captures and reads in private, and recalls nothing in a group", async () => {
   const { say, tools } = await loadPlugin();
