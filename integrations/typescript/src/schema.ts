@@ -2836,8 +2836,15 @@ export interface components {
             wake?: boolean;
             /** @description With `start`: the context was cleared or compacted. */
             is_emptied?: boolean;
+            /** @description The host keeps no reply in its history. A prompt's recall may come again, and `start` gives the whole wake-up, for the host to repeat at every turn. */
+            is_fleeting?: boolean;
             /** @description Nobody waits for the reply. */
             is_late?: boolean;
+            /**
+             * Format: date-time
+             * @description When the host stops waiting for the reply.
+             */
+            deadline?: string;
             budget?: number;
             remind_every?: number;
             transcript?: string;
