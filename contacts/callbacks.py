@@ -1,9 +1,6 @@
 """One signed POST to a host, and what its answer means."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, timedelta
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any
 
@@ -15,7 +12,6 @@ from contacts.models import Outcome, Policy
 from memories import outbound
 
 TIMEOUT_SECONDS = 10
-SHORTEST_DELAY, LONGEST_DELAY = timedelta(seconds=1), timedelta(days=1)
 
 
 def post(
@@ -58,7 +54,7 @@ def post(
 
 
 def result_of(status: int, retry_after: str) -> Result:
-    delay, remark = _delay(retry_after), ""
+    delay, remark = outbound.retry_after(retry_after), ""
     if 200 <= status < 300:
         outcome = Outcome.SENT
     elif status == HTTPStatus.TOO_MANY_REQUESTS or (
@@ -71,15 +67,3 @@ def result_of(status: int, retry_after: str) -> Result:
     else:
         outcome, remark = Outcome.REJECTED, " Redirects are not followed." * (300 <= status < 400)
     return Result(outcome, f"The host answered {status}.{remark}", delay, status)
-
-
-def _delay(header: str) -> timedelta | None:
-    """Retry-After holds seconds, or a date."""
-    delay = None
-    with suppress(ValueError, OverflowError):
-        if header.strip().replace(".", "", 1).isdecimal():
-            delay = timedelta(seconds=min(float(header), LONGEST_DELAY.total_seconds()))
-        else:
-            until = parsedate_to_datetime(header)
-            delay = until.replace(tzinfo=until.tzinfo or UTC) - timezone.now()
-    return None if delay is None else min(max(delay, SHORTEST_DELAY), LONGEST_DELAY)

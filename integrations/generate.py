@@ -33,6 +33,7 @@ class PythonClient:
             for verb, operation in verbs.items()
         ]
         imports = (
+            "from pathlib import Path\n"
             "from typing import Any, Literal\n"
             "from palace.client import replies\n"
             "from palace.client.transport import Transport"
@@ -62,7 +63,7 @@ class PythonClient:
             for each in operation.get("parameters", ())
         }
         if body := operation.get("requestBody"):
-            fields = self._resolved(body["content"]["application/json"]["schema"])
+            fields = self._resolved(_schema_of(body))
             parameters |= {
                 name: (inner, name in fields.get("required", ()))
                 for name, inner in fields["properties"].items()
@@ -75,16 +76,15 @@ class PythonClient:
         ]
         listed = ", ".join(["self", *["*"] * bool(signature), *signature])
         status = min(operation["responses"])
-        reply = self._type(
-            operation["responses"][status]["content"]["application/json"]["schema"], "replies.{}"
-        )
+        reply = self._type(_schema_of(operation["responses"][status]), "replies.{}")
+        is_file = reply == "Path"
         summary = textwrap.fill(
             operation["description"].partition("\n\n")[0], 86, subsequent_indent=" " * 8
         )
         return (
-            f"    def {operation['operationId']}({listed}) -> {reply}:\n"
+            f"    def {operation['operationId']}({listed}) -> {'bytes' if is_file else reply}:\n"
             f'        """{summary}"""\n'
-            f"        return self._call({verb!r}, {path!r}, locals())\n"
+            f"        return self._call({verb!r}, {path!r}, locals(){', raw=True' * is_file})\n"
         )
 
     def _type(self, schema: Schema, named: str) -> str:
@@ -92,6 +92,8 @@ class PythonClient:
         if choices := schema.get("allOf") or schema.get("oneOf"):
             return " | ".join(self._type(choice, named) for choice in choices)
         resolved = self._resolved(schema)
+        if resolved.get("format") == "binary":
+            return "Path"
         if "enum" in resolved:
             return f"Literal[{', '.join(map(repr, resolved['enum']))}]"
         if "properties" in resolved and named:
@@ -107,6 +109,10 @@ class PythonClient:
 
     def _resolved(self, schema: Schema) -> Schema:
         return self.components[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+
+
+def _schema_of(body: Schema) -> Schema:
+    return next(iter(body["content"].values()))["schema"]
 
 
 def openapi_schema() -> Schema:

@@ -61,3 +61,20 @@ class ModelMissing(Unavailable):
     """Work that needs a model waits for one; everything else goes on."""
 
     code = "model_missing"
+
+
+class ModelBusy(Unavailable):
+    """An endpoint is away, or a limit is reached. Work waits, for however long that lasts."""
+
+    code = "model_busy"
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class BadReply(Unavailable):
+    """A model refused, or its answer is of no use. Asking again would only cost more."""
+
+    code = "bad_reply"
+    status = 502

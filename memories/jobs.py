@@ -7,6 +7,7 @@ memory, and returns whether it has finished. It must survive running twice.
 import logging
 import time
 import uuid
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -15,18 +16,19 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
-from django_q.conf import Conf
 from django_q.tasks import async_task
 
+from memories import audit
 from memories.callers import Caller
-from memories.errors import ModelMissing, PalaceError
+from memories.errors import BadReply, ModelBusy, ModelMissing, NotFound, PalaceError, Unreadable
+from memories.locks import session_lock_if_free
 from memories.models import Job
 from memories.models.jobs import JobQuerySet
 
 logger = logging.getLogger(__name__)
 
 SLICE_SECONDS = 15
-LEASE = timedelta(seconds=Conf.TIMEOUT + 10)
+LEASE = timedelta(seconds=70)  # renewed for as long as the job's worker is seen to live
 MAX_ATTEMPTS = 5
 CONFIGURATION_RECHECK = timedelta(minutes=10)
 REDISPATCH_AFTER = timedelta(minutes=2)
@@ -43,20 +45,56 @@ def request(kind: str) -> None:
         start(kind)
 
 
-def start(kind: str, **fields: Any) -> None:
-    _enqueue(Job.objects.create(kind=kind, **fields).pk)
+def start(kind: str, **fields: Any) -> Job:
+    job = Job.objects.create(kind=kind, **fields)
+    if kind not in settings.PALACE_SLOW_JOBS:
+        _enqueue(job.pk)
+    return job
 
 
 def dispatch_due() -> None:
     """Hand due jobs to the cluster, again if their message seems lost."""
-    unsent = Q(enqueued_at=None) | Q(enqueued_at__lt=timezone.now() - REDISPATCH_AFTER)
+    now, is_slow = timezone.now(), Q(kind__in=settings.PALACE_SLOW_JOBS)
+    sent = Q(enqueued_at__gte=now - REDISPATCH_AFTER)
     with transaction.atomic():
-        for job in Job.objects.due().filter(unsent).select_for_update(skip_locked=True):
+        due = Job.objects.due().exclude(sent).select_for_update(skip_locked=True)
+        chosen = list(due.exclude(is_slow))
+        slow = Job.objects.open().filter(is_slow)
+        if not slow.filter(sent | Q(state=Job.State.RUNNING, due_at__gt=now)).exists():
+            # One whose lease has ended comes first, as it may still be running.
+            chosen += due.filter(is_slow).order_by(F("lease").asc(nulls_last=True), "due_at")[:1]
+        for job in chosen:
             _enqueue(job.pk)
 
 
 def run_slice(job_id: int) -> None:
     """The task that the cluster runs."""
+    with session_lock_if_free(f"job {job_id}") as is_mine:
+        if is_mine:
+            _run(job_id)
+        else:
+            running = Job.objects.filter(pk=job_id, state=Job.State.RUNNING)
+            running.update(due_at=timezone.now() + LEASE)
+            Job.objects.filter(pk=job_id).update(enqueued_at=None)
+    if is_mine:
+        dispatch_due()
+
+
+def run_here(jobs: JobQuerySet) -> Iterator[int]:
+    """Run these in this process, beside any worker, until each has ended or must wait. Gives the
+    number that did so in each step."""
+    active = jobs.filter(state__in=[Job.State.PENDING, Job.State.RUNNING], message="")
+    left = active.count()
+    while left:
+        if job := active.due().order_by("pk").first():
+            run_slice(job.pk)
+        else:
+            time.sleep(0.2)
+        before, left = left, active.count()
+        yield before - left
+
+
+def _run(job_id: int) -> None:
     lease = uuid.uuid4()
     # The attempt is counted first: a killed worker cannot count it afterwards.
     Job.objects.due().filter(pk=job_id).update(
@@ -71,8 +109,8 @@ def run_slice(job_id: int) -> None:
         _work_on(job)
         fields = ("state", "payload", "done", "total", "attempts", "message", "due_at")
         ended = None if job.state in Job.OPEN_STATES else timezone.now()
-        held.update(lease=None, finished_at=ended, **{name: getattr(job, name) for name in fields})
-        dispatch_due()
+        changes = {name: getattr(job, name) for name in fields}
+        held.update(lease=None, enqueued_at=None, finished_at=ended, **changes)
 
 
 def _work_on(job: Job) -> None:
@@ -80,14 +118,21 @@ def _work_on(job: Job) -> None:
         job.state = Job.State.FAILED
         job.message = f"Its worker died or timed out {MAX_ATTEMPTS} times. See the server's log."
         return
+    done = job.done
     try:
         handler = import_string(settings.PALACE_JOB_HANDLERS[job.kind])
         finished = handler(job, time.monotonic() + SLICE_SECONDS)
     except ModelMissing as error:
         job.state, job.attempts, job.message = Job.State.AWAITING_CONFIGURATION, 0, str(error)
         job.due_at = timezone.now() + CONFIGURATION_RECHECK
+    except ModelBusy as error:
+        job.state, job.attempts, job.message = Job.State.PENDING, 0, str(error)
+        job.due_at = timezone.now() + timedelta(seconds=error.seconds)
+    except (BadReply, Unreadable) as error:
+        job.state, job.message = Job.State.FAILED, str(error)
     except Exception as error:
         expected = isinstance(error, PalaceError)
+        job.attempts = 1 if job.done > done else job.attempts
         logger.warning("Job %s failed: %s", job, error, exc_info=not expected)
         job.state = Job.State.PENDING if job.attempts < MAX_ATTEMPTS else Job.State.FAILED
         # Other errors can quote stored text, which has no place in this table.
@@ -100,13 +145,31 @@ def _work_on(job: Job) -> None:
 
 def retry(jobs: JobQuerySet) -> int:
     """Give those that failed or are waiting a fresh start, now."""
-    return jobs.filter(state__in=[Job.State.FAILED, Job.State.AWAITING_CONFIGURATION]).update(
+    stuck = jobs.exclude(state__in=[Job.State.RUNNING, Job.State.DONE])
+    stuck = stuck.exclude(state=Job.State.PENDING, message="")
+    return stuck.update(
         state=Job.State.PENDING,
         attempts=0,
+        message="",
         due_at=timezone.now(),
         enqueued_at=None,
         finished_at=None,
     )
+
+
+def release(jobs: JobQuerySet) -> None:
+    """After a change of models. One that failed for its input would only fail again."""
+    retry(jobs.open())
+
+
+def retry_job(*, caller: Caller, id: str) -> Job:
+    """Start a job again that failed or is waiting. It keeps what it had finished."""
+    named = list_jobs(caller=caller).filter(uid=id)
+    retry(named)
+    if not (job := named.first()):
+        raise NotFound(f"No job has the id {id!r}.")
+    audit.note(job)
+    return job
 
 
 def recover() -> None:
@@ -141,7 +204,9 @@ def forget_finished() -> None:
 
 def list_jobs(*, caller: Caller, state: str = "") -> JobQuerySet:
     """Background work, newest first. Finished jobs are kept for a week."""
-    jobs = Job.objects.all()
+    jobs = Job.objects.select_related("source")
+    if caller.persona:
+        jobs = jobs.filter(Q(source=None) | Q(source__persona__in=["", caller.persona]))
     if caller.wing_ids is not None:
         jobs = jobs.filter(wing__in=caller.wing_ids)
     return jobs.filter(state=state) if state else jobs

@@ -9,6 +9,16 @@ ZIP_BYTES = 32768 * MEGABYTE  # of the members that are read, once expanded
 ZIP_MEMBERS = 500_000
 ZIP_RATIO = 500  # chats shrink about tenfold, and only a bomb this much
 REQUEST_BYTES = 16 * MEGABYTE
+MODEL_REPLY_BYTES = 64 * MEGABYTE
+
+DOCUMENT_BYTES = 256 * MEGABYTE  # or a picture
+RECORDING_BYTES = 2048 * MEGABYTE  # and so an upload
+DOCUMENT_TEXT_BYTES = 64 * MEGABYTE
+DOCUMENT_PAGES = 10_000
+PICTURE_PIXELS = 120_000_000
+RECORDING_HOURS = 24
+PARSER_BYTES = 2048 * MEGABYTE
+PARSER_SECONDS = 60  # with nothing to show for them
 
 NAME_CHARACTERS = 128
 KEY_CHARACTERS = 255

@@ -4,12 +4,39 @@ from collections.abc import Mapping
 from typing import Any
 
 
-def describe(locator: Mapping[str, Any]) -> str:
+def describe(locator: Mapping[str, Any], *, with_names: bool = True) -> str:
     parts = []
     if "turn" in locator:
         parts.append(f"turn {locator['turn']}")
     if "lines" in locator:
         first, last = locator["lines"]
         parts.append(f"line {first}" if first == last else f"lines {first}-{last}")
-    parts += [" > ".join(locator.get("headings", [])), locator.get("symbol", "")]
+    parts += [f"{unit} {locator[unit]}" for unit in ("page", "slide", "sheet") if unit in locator]
+    parts += ["notes" * locator.get("notes", False), locator.get("cells", "")]
+    if "rows" in locator:
+        first, last = locator["rows"]
+        parts += [
+            f"table {locator['table']}",
+            f"row {first}" if first == last else f"rows {first}-{last}",
+        ]
+    elif "paragraph" in locator:
+        parts.append(f"paragraph {locator['paragraph']}")
+    if "start" in locator:
+        parts.append("-".join(dict.fromkeys([clock(locator["start"]), clock(locator["end"])])))
+    if with_names:
+        parts += [" > ".join(locator.get("headings", [])), locator.get("symbol", "")]
     return ", ".join(filter(None, parts))
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+def fragment(locator: Mapping[str, Any]) -> str:
+    """What makes a browser open the original at this place."""
+    if "page" in locator:
+        return f"#page={locator['page']}"
+    return f"#t={locator['start']}" if "start" in locator else ""

@@ -91,6 +91,7 @@ def _join_sources(source: Source, twin: Source) -> None:
     after = twin.drawers.aggregate(last=Max("position", default=-1))["last"] + 1
     source.drawers.update(position=models.F("position") + after)
     originals.drop(source)
+    source.media.all().delete()
     source.captures.filter(event__in=twin.captures.values("event")).delete()
     _replace(source, twin)
     Source.objects.filter(pk=twin.pk).update(recipe="")  # so that the next mining reads it again

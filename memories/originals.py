@@ -1,23 +1,40 @@
 """The files that documents were read from, each stored once under its hash."""
 
-from collections.abc import Collection
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
+from django.conf import settings
 from django.core.files import File
-from django.core.files.storage import default_storage
+from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import transaction
+from django.db.models import Q
 
+from memories import secret_patterns
+from memories.callers import Caller
+from memories.errors import NotFound, Unreadable
 from memories.locks import lock_until_commit
-from memories.models import Source
+from memories.models import Drawer, Source
 
 
-def keep(source: Source, content: IO[bytes]) -> None:
+def keep(
+    source: Source, content: IO[bytes], is_as_hashed: Callable[[], bool] = lambda: True
+) -> None:
     """Store the bytes that the source's hash is of. The caller saves the source."""
     name = f"{source.content_hash[:2]}/{source.content_hash}"
     lock_until_commit(f"original {name}")
+    file = File(content)
+    if default_storage.exists(name) and default_storage.size(name) != file.size:
+        default_storage.delete(name)  # its writer was killed
     if not default_storage.exists(name):
-        default_storage.save(name, File(content))
+        default_storage.save(name, file)
+        if not is_as_hashed():
+            default_storage.delete(name)
+            raise Unreadable("It changed while it was being read. Mine it again.")
     drop(source)
     source.original = name
 
@@ -25,6 +42,52 @@ def keep(source: Source, content: IO[bytes]) -> None:
 def drop(source: Source) -> None:
     release([source.original.name or ""])
     source.original = ""
+
+
+def holds_secrets(source: Source) -> bool:
+    return source.drawers.filter(left_source=False, text__contains=secret_patterns.MARK).exists()
+
+
+def drop_if_secret(source: Source) -> None:
+    if holds_secrets(source):
+        drop(source)
+        source.save()
+
+
+@contextmanager
+def on_disk(source: Source) -> Iterator[Path]:
+    """Parsers need a file, and the storage may be anywhere."""
+    with opened(source) as stored:
+        if isinstance(default_storage, FileSystemStorage):
+            yield Path(source.original.path)
+            return
+        with tempfile.NamedTemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as copy:
+            shutil.copyfileobj(stored, copy)
+            copy.flush()
+            yield Path(copy.name)
+
+
+def opened(source: Source) -> File[bytes]:
+    try:
+        return default_storage.open(source.original.name or "")
+    except FileNotFoundError:
+        raise NotFound(
+            "Its original is missing from the storage. Mine it with --force, or upload it again."
+        ) from None
+
+
+def find_original(*, caller: Caller, id: str, preview: bool = False) -> dict[str, Any]:
+    """The file that a source was read from, by the id of the source or of any of its drawers. It
+    is a download, or with `preview` in a form that a browser shows and never runs."""
+    named = Q(uid=id) | Q(pk__in=Drawer.objects.visible_to(caller).filter(uid=id).values("source"))
+    if not (source := Source.objects.filter(named, caller.sees()).first()):
+        raise NotFound(f"No source, and no drawer with a source, has the id {id!r}.")
+    if not source.original or (not caller.is_owner and holds_secrets(source)):
+        raise NotFound(
+            "It has no original. None is kept of code and chats, or of a file that holds secrets "
+            "or erased words."
+        )
+    return {"source": source, "preview": preview}
 
 
 def release(names: Collection[str]) -> None:

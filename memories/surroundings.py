@@ -1,6 +1,7 @@
 """Widening a drawer to its exchange, its section or its whole source."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from django.db.models import Max, Min, Q
 
@@ -89,8 +90,10 @@ def _section(drawers: DrawerQuerySet, passage: Drawer) -> DrawerQuerySet:
     return _between(drawers, start, end)
 
 
-def _path(locator: dict[str, list[str] | str]) -> list[str]:
-    symbol = str(locator.get("symbol", ""))
+def _path(locator: dict[str, Any]) -> list[Any]:
+    if whole := locator.get("sheet") or locator.get("slide"):
+        return [whole]
+    symbol = locator.get("symbol", "")
     return symbol.split(".") if symbol else list(locator.get("headings", []))
 
 

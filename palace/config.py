@@ -20,6 +20,10 @@ _TEMPLATE = """\
 # PALACE_DATABASE_URL=postgresql://user:password@host/palace
 # PALACE_MODEL_MIRROR=https://mirror.example
 # PALACE_EMBEDDING_MODEL=/path/to/a/model/folder
+
+# A model role's key and start command are read each time that they are needed.
+# OPENAI_API_KEY=...
+# PALACE_START_EMBEDDING=ollama serve
 """
 
 
@@ -29,6 +33,10 @@ class Config:
 
     def get(self, name: str, default: str = "") -> str:
         return os.environ.get(name) or self._file.get(name) or default
+
+    def from_file(self, name: str) -> str:
+        """For what must not come from the environment of whichever program started Palace."""
+        return self._file.get(name, "")
 
     def words(self, name: str) -> list[str]:
         return self.get(name).replace(",", " ").split()

@@ -18,9 +18,10 @@ from knowledge.queries import for_showing
 from knowledge.serializers.facts import EntitySerializer, FactSerializer, PredicateSerializer
 from knowledge.serializers.rooms import TunnelSerializer
 from memories.callers import COMMAND_LINE
-from memories.models import Drawer, Evidence, Source
+from memories.models import Drawer, Evidence, ModelRole, Source
 from memories.serializers.corrections import LinkSerializer
 from memories.serializers.drawers import WholeDrawerSerializer
+from memories.serializers.roles import RoleTermsSerializer
 from memories.serializers.wings import SourceSerializer, WingSerializer
 from memories.wings import find_wing, list_wings
 from palace import __version__
@@ -69,6 +70,7 @@ def records(wing: str = "") -> Iterator[dict[str, Any]]:
         ("hypothesis", HypothesisSerializer(), beside(Hypothesis)),
         ("prediction", PredictionSerializer(), beside(Prediction).for_showing()),
         ("assessment", AssessmentRow(), beside(Assessment).select_related("prediction__drawer")),
+        ("model_role", RoleTermsSerializer(), ModelRole.objects.all()),
         ("contact_policy", TermsSerializer(), Policy.objects.all()),
         (
             "contact_task",

@@ -1,5 +1,6 @@
 """A write with an idempotency key happens once, however often it is sent."""
 
+import hashlib
 import json
 from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
@@ -30,7 +31,7 @@ def once(
         )
     # A new token may get a revoked one's name, and must not get its replies.
     identity = {"caller": f"{caller.name} {caller.token_id}", "key": key}
-    request_hash = digest(operation, json.dumps(data, sort_keys=True))
+    request_hash = digest(operation, json.dumps(data, sort_keys=True, default=_name_and_hash))
     lock_until_commit(f"receipt {digest(*identity.values())}")
     if not (receipt := Receipt.objects.filter(**identity).first()):
         reply = run()
@@ -42,6 +43,14 @@ def once(
     if receipt.reply is None:
         raise Erased(f"The request {key!r} was carried out, and its result has been erased since.")
     return receipt.reply
+
+
+def _name_and_hash(upload: Any) -> list[str]:
+    content = hashlib.sha256()
+    for block in upload.chunks():
+        content.update(block)
+    upload.seek(0)
+    return [upload.name, content.hexdigest()]
 
 
 def forget_replies(names: Collection[str], **signal: Any) -> None:

@@ -1,6 +1,7 @@
 """Django's settings. Those that a user may change are PALACE_* names; see docs/operations.md."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 
 import django_stubs_ext
@@ -14,6 +15,7 @@ from palace import __version__
 from palace.config import Config
 from palace.database.location import database_settings
 from palace.home import Home
+from palace.server.processes import MARK
 from palace.time_zone import owners_time_zone
 
 django_stubs_ext.monkeypatch()  # lets type parameters such as ModelForm[Wing] stand at run time
@@ -23,6 +25,8 @@ _config = Config(_home)
 _package = Path(__file__).resolve().parent
 
 PALACE_HOME = _home.path
+PALACE_CONFIG = partial(Config, _home)  # reads afresh, so that no model's key is a setting
+PALACE_PROCESS_MARK = {MARK: str(_home.path)}  # by which `palace stop` finds a process
 PALACE_CACHE = Path(_config.get("PALACE_CACHE", user_cache_dir("palace"))).expanduser().absolute()
 PALACE_EMBEDDED_DATABASE = not _config.get("PALACE_DATABASE_URL")
 PALACE_MODEL_SOCKET = _home.model_socket
@@ -36,6 +40,7 @@ PALACE_RERANK_MODEL = _config.model(
     "PALACE_RERANK_MODEL",
     "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a",
 )
+PALACE_SPEECH_MODEL = _config.model("PALACE_SPEECH_MODEL", "Systran/faster-whisper-small")
 PALACE_MASK_SECRETS = _config.switch("PALACE_MASK_SECRETS", default=True)
 PALACE_MEMORY_CHUNK_TOKENS = _config.number("PALACE_MEMORY_CHUNK_TOKENS", 400, 50, 4000)
 PALACE_MEMORY_OVERLAP_TOKENS = _config.number(
@@ -52,7 +57,10 @@ PALACE_JOB_HANDLERS = {
     "embed": "memories.tasks.embed",
     "mine": "memories.mining.jobs.mine",
     "sync": "memories.watching.syncing.sync",
+    "read": "memories.documents.media.read_media",
 }
+# These wait on models. One runs at a time, which leaves a worker for all the others.
+PALACE_SLOW_JOBS = ["read"]
 
 DEBUG = False
 SECRET_KEY = _config.get("PALACE_SECRET_KEY") or _home.secret()
@@ -131,6 +139,7 @@ TEMPLATES = [
     }
 ]
 MEDIA_ROOT = _home.path / "originals"
+FILE_UPLOAD_TEMP_DIR = _home.run
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STATIC_URL = "/static/"
@@ -142,17 +151,17 @@ SIMPLE_HISTORY_REVERT_DISABLED = True
 Q_CLUSTER = {
     "name": "palace",
     "orm": "default",
-    "workers": 1,
+    "workers": 2,
     "queue_limit": 1,
-    "timeout": 60,
-    "retry": 240,  # a message's lease starts when it is fetched, up to two tasks before it runs
+    "timeout": 1500,  # a slice may end on a call to a slow model
+    "retry": 4600,  # a message's lease starts when it is fetched, up to two tasks before it runs
     "ack_failures": True,  # the job row counts attempts
     "save_limit": -1,
     "recycle": 10**9,  # the supervisor takes any worker's exit for a fault
     "catch_up": False,
     "log_level": "WARNING",
     # A cluster of their own, so that a slow job never delays a reminder.
-    "ALT_CLUSTERS": {"contacts": {"workers": 3, "scheduler": False}},
+    "ALT_CLUSTERS": {"contacts": {"workers": 3, "scheduler": False, "timeout": 60, "retry": 240}},
 }
 
 REST_FRAMEWORK = {
@@ -187,6 +196,8 @@ SPECTACULAR_SETTINGS = {
         "CommitmentOutcome": ["kept", "dropped"],
         "DeliveryVerdict": "contacts.serializers.deliveries.VERDICTS",
         "JobState": "memories.models.jobs.Job.State",
+        "ModelPurpose": "memories.models.roles.Purpose",
+        "UploadOutcome": "memories.serializers.documents.UPLOAD_OUTCOMES",
         "WingKind": "memories.models.wings.Wing.Kind",
     },
 }
@@ -227,6 +238,8 @@ UNFOLD = {
                         (_("Sources"), "description", "admin:memories_source_changelist"),
                         (_("Watched folders"), "sync", "admin:memories_watch_changelist"),
                         (_("Jobs"), "pending_actions", "admin:memories_job_changelist"),
+                        (_("Model roles"), "memory", "admin:memories_modelrole_changelist"),
+                        (_("Model usage"), "speed", "admin:memories_usage_changelist"),
                         (_("Tokens"), "key", "admin:palace_token_changelist"),
                         (_("Audit trail"), "history", "admin:memories_auditentry_changelist"),
                         (_("API reference"), "api", "api-docs"),

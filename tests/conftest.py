@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from django.core.cache import cache
 from hypothesis import settings as hypothesis_settings
@@ -9,6 +11,8 @@ from palace import tokens
 from palace.console.login import new_link
 from palace.database.embedded import EmbeddedDatabase
 from palace.home import Home
+from tests.helpers import call
+from tests.model_server import ModelServer
 from tests.running import Palace
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,6 +31,13 @@ def django_db_modify_db_settings():
 @pytest.fixture(autouse=True)
 def _forget_counts():
     cache.clear()
+
+
+@pytest.fixture(autouse=True)
+def _forget_originals():
+    """A test's rollback does not reach files."""
+    yield
+    shutil.rmtree(Home.current().path / "originals", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
@@ -65,3 +76,24 @@ def palace():
     """The real command, on a home of its own."""
     with Palace() as palace:
         yield palace
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def give(db, model_server):
+    """Gives roles a model at `model_server`."""
+
+    def give(*roles, **terms):
+        for role in roles:
+            call(
+                "set_model_role",
+                role=role,
+                **{"endpoint": model_server.url, "model": "stand-in"} | terms,
+            )
+
+    return give

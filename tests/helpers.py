@@ -1,12 +1,15 @@
 import json
 import subprocess
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from memories import jobs
 from memories.callers import COMMAND_LINE, Caller, Role
 from memories.ingest.conversations import record_conversation
 from memories.ingest.notes import add_drawer
 from memories.mining.miner import Miner
 from memories.mining.options import Options
-from memories.models import Drawer, Status
+from memories.models import Drawer, Job, Status
 from memories.tasks import embed_now
 from palace.invoke import invoke
 
@@ -36,6 +39,18 @@ def mine(path, **options):
 
 def embed():
     return sum(embed_now())
+
+
+def work(*kinds):
+    """Run the jobs of these kinds that are due, and return them as they end up."""
+    chosen = Job.objects.filter(kind__in=kinds).order_by("pk")
+    list(jobs.run_here(chosen))
+    return list(chosen)
+
+
+def upload(path, caller=COMMAND_LINE, name="", **options):
+    file = SimpleUploadedFile(name or path.name, path.read_bytes())
+    return call("upload_document", caller, file=file, **{"wing": "library"} | options)
 
 
 def add(text, wing="notes", **options):

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -25,8 +26,17 @@ def wait_for(condition, seconds=90):
     return result
 
 
+@cache
+def _migrated_home():
+    first = Palace(is_new=True)
+    first.run("status")
+    first.run("stop")
+    return first.home
+
+
 class Palace:
-    def __init__(self, command=None, home="home", **as_user):
+    def __init__(self, command=None, home="home", is_new=False, **as_user):
+        """Unless it `is_new`, its home starts with a copy of an empty database, to save time."""
         self.command = str(command or Path(sys.executable).with_name("palace"))
         self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
         self.folder.chmod(0o755)
@@ -34,6 +44,9 @@ class Palace:
         self.env = {**os.environ, "PALACE_HOME": str(self.home)}
         self.options = {"cwd": self.folder, "encoding": "utf-8", **as_user}
         self.started = []
+        if not (is_new or command or home != "home"):
+            subprocess.run(["cp", "-Rp", _migrated_home(), self.home], check=True)
+            (self.home / "secret_key").unlink()
 
     def __enter__(self):
         return self

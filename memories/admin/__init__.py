@@ -1,3 +1,3 @@
-from memories.admin import audit, drawers, jobs, sources, watches, wings
+from memories.admin import audit, drawers, jobs, roles, sources, watches, wings
 
-__all__ = ["audit", "drawers", "jobs", "sources", "watches", "wings"]
+__all__ = ["audit", "drawers", "jobs", "roles", "sources", "watches", "wings"]

@@ -6,12 +6,14 @@ from django.http import Http404, HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
+from django.utils.translation import gettext_lazy as _
 from simple_history.admin import SimpleHistoryAdmin
 from simple_history.template_utils import HistoricalRecordContextHelper
 from unfold.admin import ModelAdmin
 
-from memories import audit
+from memories import audit, locators
 from memories.callers import console_caller
+from memories.models import Source
 
 
 class Kept(ModelAdmin):
@@ -85,3 +87,16 @@ def drawers_link(count: int, **filters: int) -> str:
     url = reverse("admin:memories_drawer_changelist")
     query = urlencode({f"{field}__id__exact": pk for field, pk in filters.items()})
     return format_html('<a class="text-link" href="{}?{}">{}</a>', url, query, f"{count:,}")
+
+
+def original_links(source: Source | None, locator: dict[str, Any]) -> str:
+    if not (source and source.original):
+        return "-"
+    return format_html(
+        '<a class="text-link" href="{0}?preview{1}" target="_blank" rel="noopener">{2}</a> · '
+        '<a class="text-link" href="{0}">{3}</a>',
+        reverse("admin:memories_source_original", args=[source.uid]),
+        locators.fragment(locator),
+        _("Open"),
+        _("Download"),
+    )

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from memories.admin import correcting
-from memories.admin.base import ReadOnly, WithHistory, linked
+from memories.admin.base import ReadOnly, WithHistory, linked, original_links
 from memories.admin.erasing import Erase
 from memories.admin.steps import WithSteps
 from memories.callers import COMMAND_LINE
@@ -36,9 +36,18 @@ class DrawerAdmin(WithHistory, WithSteps, ReadOnly):
         Erase,
     ]
     fieldsets = [
-        (None, {"fields": ["verbatim", ("origin", "speaker"), ("occurred_at", "kind", "tags")]}),
+        (
+            None,
+            {
+                "fields": [
+                    "verbatim",
+                    ("origin", "speaker", "generated_by"),
+                    ("occurred_at", "kind", "tags"),
+                ]
+            },
+        ),
         (_("Provenance"), {"fields": ["lineage"]}),
-        (_("Place"), {"fields": [("wing", "room"), "also_in", ("source", "place")]}),
+        (_("Place"), {"fields": [("wing", "room"), "also_in", ("source", "place", "original")]}),
         (_("Scope"), {"fields": [("persona", "world"), ("valid_from", "valid_to")]}),
         (
             _("Standing"),
@@ -94,6 +103,10 @@ class DrawerAdmin(WithHistory, WithSteps, ReadOnly):
     @admin.display(description=_("place"))
     def place(self, drawer: Drawer) -> str:
         return describe(drawer.locator) or "-"
+
+    @admin.display(description=_("original"))
+    def original(self, drawer: Drawer) -> str:
+        return original_links(drawer.source, drawer.locator)
 
 
 @admin.register(Review)

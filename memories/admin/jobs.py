@@ -11,8 +11,18 @@ from memories.models.jobs import JobQuerySet
 
 @admin.register(Job)
 class JobAdmin(ReadOnly):
-    fields = ["kind", "state", "progress", "message", "attempts", "created_at", "finished_at"]
-    list_display = ["kind", "state", "progress", "message", "created_at", "finished_at"]
+    fields = [
+        "kind",
+        "source",
+        "state",
+        "progress",
+        "message",
+        "attempts",
+        "created_at",
+        "finished_at",
+    ]
+    list_select_related = ["source"]
+    list_display = ["kind", "source", "state", "progress", "message", "created_at", "finished_at"]
     list_filter = ["state", "kind"]
     actions = ["retry"]
 

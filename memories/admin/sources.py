@@ -1,15 +1,75 @@
-from django.contrib import admin
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Prefetch, QuerySet
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
-from memories.admin.base import ReadOnly, WithHistory, drawers_link
+from memories.admin.base import ReadOnly, WithHistory, drawers_link, original_links
 from memories.admin.erasing import Erase
-from memories.admin.steps import WithSteps
-from memories.models import Source
+from memories.admin.steps import Step, WithSteps, operate
+from memories.documents import serving
+from memories.errors import InvalidInput, NotFound, PalaceError
+from memories.models import Job, Source
+
+
+class ManyFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class Files(forms.FileField):
+    widget = ManyFilesInput
+
+    def clean(self, files: Any, initial: Any = None) -> list[Any]:
+        return [super(Files, self).clean(each, initial) for each in files or [None]]
+
+
+class Upload(Step):
+    name, title = "upload_document", _("Upload")
+    calls_out = True  # each file has a transaction of its own, so that it fails alone
+    explanation = _("A file with the name of an earlier upload to the wing is its new version.")
+    chosen = Files(
+        label=_("Files"),
+        allow_empty_file=True,
+        help_text=_("Documents, spreadsheets, slides, pictures, recordings or subtitles."),
+    )
+    wing = forms.CharField(label=_("Wing"), help_text=_("It is created if it is new."))
+    room = forms.CharField(label=_("Room"), required=False)
+
+    def run(self) -> None:
+        place, faults = self.answers, []
+        for file in place.pop("chosen"):
+            try:
+                stored = self.operate(self.name, file=file, **place)
+            except PalaceError as error:
+                faults.append(str(error))
+                continue
+            counts = _("%(title)s: %(added)d drawers added, %(superseded)d superseded.")
+            summary = counts % (stored | {"title": stored["source"]["title"]})
+            messages.info(self.request, " ".join([summary, *stored["notes"]]))
+        if faults:
+            raise InvalidInput(" ".join(faults))
+
+
+class Retry(Step):
+    name, title = "retry", _("Read again")
+    explanation = _("What was finished is kept.")
+
+    @staticmethod
+    def suits(source: Any) -> bool:
+        return any(job.message for job in source.unfinished)
+
+    def run(self) -> None:
+        for job in Job.objects.filter(source__in=self.rows).exclude(message=""):
+            self.operate("retry_job", id=job.uid)
 
 
 @admin.register(Source)
 class SourceAdmin(WithHistory, WithSteps, ReadOnly):
-    steps = [Erase]
+    add_step, steps = Upload, [Retry, Erase]
     fields = [
         "title",
         "wing",
@@ -18,17 +78,51 @@ class SourceAdmin(WithHistory, WithSteps, ReadOnly):
         "path",
         "key",
         "drawers",
+        "its_original",
+        "progress",
         "persona",
         "world",
         "created_at",
         "archived_at",
         "uid",
     ]
-    list_display = ["__str__", "wing", "kind", "path", "created_at", "archived_at"]
-    list_filter = ["kind", "wing"]
+    list_display = ["__str__", "wing", "kind", "path", "progress", "created_at", "archived_at"]
+    list_filter = ["kind", "format", "wing"]
     list_select_related = ["wing"]
     search_fields = ["title", "key", "path", "=uid"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Source]:
+        unfinished = Prefetch("jobs", Job.objects.exclude(state=Job.State.DONE), "unfinished")
+        return super().get_queryset(request).prefetch_related(unfinished)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.original_view)
+        return [
+            path("<str:uid>/original/", view, name="memories_source_original"),
+            *super().get_urls(),
+        ]
+
+    def original_view(self, request: HttpRequest, uid: str) -> HttpResponseBase:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        try:
+            found = operate(request, "get_original", id=uid, preview="preview" in request.GET)
+            return serving.response_for(request, **found)
+        except (NotFound, InvalidInput) as error:
+            raise Http404(str(error)) from None
 
     @admin.display(description=_("drawers"))
     def drawers(self, source: Source) -> str:
         return drawers_link(source.drawers.count(), source=source.pk)
+
+    @admin.display(description=_("original"))
+    def its_original(self, source: Source) -> str:
+        return original_links(source, {})
+
+    @admin.display(description=_("progress"))
+    def progress(self, source: Any) -> str:
+        states = (
+            f"{job.get_state_display()}, {job.done:,} / {job.total:,}. {job.message}"
+            for job in source.unfinished
+        )
+        return " ".join(states) or "-"

@@ -51,7 +51,7 @@ class Step(forms.Form):
     calls_out: ClassVar[bool] = False  # so it cannot run in a transaction
 
     def __init__(self, request: HttpRequest, rows: Sequence[Any]) -> None:
-        super().__init__(request.POST if "apply" in request.POST else None)
+        super().__init__(*(request.POST, request.FILES) if "apply" in request.POST else ())
         self.request, self.rows = request, rows
         for field in self.fields.values():
             if styled := _WIDGETS.get(type(field.widget)):

@@ -64,5 +64,6 @@ def _setting(drawer: Drawer) -> str:
     """What a passage is about without saying so: its file, headings and enclosing symbol."""
     if drawer.kind != Kind.PASSAGE or not drawer.source:
         return ""
-    file = "/".join(PurePath(drawer.source.key).parts[-2:])
-    return " ".join([file, *drawer.locator.get("headings", []), drawer.locator.get("symbol", "")])
+    file = "/".join(PurePath(drawer.source.own_key).parts[-2:])
+    names = (drawer.locator.get(name, "") for name in ("symbol", "sheet"))
+    return " ".join([file, *drawer.locator.get("headings", []), *names])

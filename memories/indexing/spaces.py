@@ -11,6 +11,7 @@ def space_for(embedder: Embedder) -> VectorSpace:
     known = VectorSpace.objects.filter(fingerprint=embedder.fingerprint)
     if space := known.first():
         return space
+    dimensions = embedder.dimensions  # before the lock, as an endpoint must be asked
     with transaction.atomic(), connection.cursor() as cursor:
         _wait_for_writers()
         if space := known.first():
@@ -18,7 +19,8 @@ def space_for(embedder: Embedder) -> VectorSpace:
         space = VectorSpace.objects.create(
             fingerprint=embedder.fingerprint,
             model=embedder.name,
-            dimensions=embedder.dimensions,
+            dimensions=dimensions,
+            served_as=getattr(embedder, "served_as", None),
             serving=not VectorSpace.objects.exists(),
         )
         cursor.execute(

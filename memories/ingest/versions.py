@@ -149,7 +149,7 @@ def _place(source: Source, order: list[tuple[Drawer, Drawer]], *, reindex: bool)
 
 
 def _labels(drawer: Drawer) -> list[object]:
-    return [drawer.locator.get(label) for label in ("headings", "symbol", "defines")]
+    return [drawer.locator.get(label) for label in ("headings", "symbol", "defines", "sheet")]
 
 
 def _supersede(successors: dict[int, Drawer | None]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memories import limits
 from memories.dates import date_in_name
+from memories.documents.contents import check_size
 from memories.errors import Unreadable
 from memories.masking import masked
 from memories.mining import skips
@@ -55,7 +56,7 @@ def what_it_holds(path: Path) -> Holds:
     is_json = bool(_JSON_START.match(opening)) or path.suffix.lower() in _JSON_SUFFIXES
     if is_packed or is_json:
         if not sample.startswith(files.ZIP_MAGIC):
-            _check_size(path, limits.CHAT_LOG_BYTES)
+            check_size(path.stat().st_size, limits.CHAT_LOG_BYTES)
         if chats.holds_chats(files.ChatFile(path)):
             return Holds.CHATS
     if is_packed and path.suffix.lower() in files.CHAT_SUFFIXES:
@@ -72,7 +73,7 @@ def what_it_holds(path: Path) -> Holds:
 
 
 def read_text(path: Path, transcripts: Transcripts) -> Text:
-    _check_size(path, limits.TEXT_FILE_BYTES)
+    check_size(path.stat().st_size, limits.TEXT_FILE_BYTES)
     data = path.read_bytes()
     modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     try:
@@ -98,12 +99,3 @@ def read_text(path: Path, transcripts: Transcripts) -> Text:
         turns=turns,
         damage=decoded.damage,
     )
-
-
-def _check_size(path: Path, limit: int) -> None:
-    if (size := path.stat().st_size) > limit:
-        raise Skipped(
-            Reason.TOO_LARGE,
-            f"It has {size / limits.MEGABYTE:,.1f} MB, and the limit is "
-            f"{limit // limits.MEGABYTE:,} MB. Split it, or list it in exclude_patterns.",
-        )

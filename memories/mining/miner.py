@@ -10,11 +10,12 @@ from django.utils import timezone
 
 from memories import audit
 from memories.callers import COMMAND_LINE, Caller
-from memories.errors import InvalidInput
+from memories.errors import PalaceError, TooLarge
 from memories.ingest import versions
-from memories.mining import contents
+from memories.mining import contents, documents
 from memories.mining.chat_files import ChatMining
 from memories.mining.contents import Holds
+from memories.mining.files import MinedFile
 from memories.mining.options import Mode, Options
 from memories.mining.report import Mined, Outcome
 from memories.mining.run import Run
@@ -35,20 +36,24 @@ class Miner:
     def steps(self, first: int = 0) -> Iterator[int]:
         """Mine the files from this one on. Gives 1 as each is finished, and 0 between the
         transactions of a large one."""
-        for found in self.files[first:]:
-            try:
-                yield from self._mine(found)
-            except (OperationalError, InterfaceError):
-                raise  # the database has gone, which is not this file's fault
-            except Exception as error:
-                self.report.skips.append(Skip(found.path, *_cause(error, found)))
-            yield 1
+        with self.run.parser:
+            for found in self.files[first:]:
+                try:
+                    yield from self._mine(found)
+                except (OperationalError, InterfaceError):
+                    raise  # the database has gone, which is not this file's fault
+                except Exception as error:
+                    self.report.skips.append(Skip(found.path, *_cause(error, found)))
+                yield 1
         if self.run.options.mode != Mode.CONVOS:
             self._archive_absent_files()
         self.report.other_wings = self.run.wings.others_with_its_files(self.report.wings)
 
     def _mine(self, found: Found) -> Iterator[int]:
         self.run.refuse_if_excluded(found.path, found.project)
+        if format := documents.format_to_read(self.run, found):
+            self._store(documents.DocumentFile(self.run, found, format))
+            return
         mode = self.run.options.mode
         holds = Holds.TEXT if mode == Mode.MEMORY else contents.what_it_holds(found.path)
         if holds == Holds.CHATS:
@@ -61,10 +66,11 @@ class Miner:
                 raise Skipped(Reason.CHAT_LOG)
             yield from (0 for _ in ChatMining(self.run, found).steps())
             return
-        file = TextFile(self.run, found, is_json=holds == Holds.JSON)
+        self._store(TextFile(self.run, found, is_json=holds == Holds.JSON))
+
+    def _store(self, file: MinedFile) -> None:
         self.report.count(self.run.commit(file.mine))
-        if file.read.damage:
-            self.report.damage.append((found.path, file.read.damage))
+        self.report.damage += [(file.found.path, fault) for fault in file.damage]
 
     def _archive_absent_files(self) -> None:
         for project in self.run.survey.projects:
@@ -90,7 +96,9 @@ def _cause(error: Exception, found: Found) -> tuple[Reason, str]:
     match error:
         case Skipped():
             return error.reason, error.detail
-        case InvalidInput():
+        case TooLarge():
+            return Reason.TOO_LARGE, str(error)
+        case PalaceError():
             return Reason.UNREADABLE, str(error)
         case OSError():
             return Reason.UNREADABLE, f"{error.strerror or error}. Mend it and mine again."

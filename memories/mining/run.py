@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from memories import audit
 from memories.callers import Caller
+from memories.documents.parser import Parser
 from memories.erasure import tombstones
 from memories.errors import InvalidInput
 from memories.exclusions import Exclusions
@@ -40,6 +41,7 @@ class Run:
         self.wings = Wings(self.survey, options.wing, as_one=is_memory)
         self.exclusions = Exclusions(settings.PALACE_HOME)
         self.absences = Absences(self.survey)
+        self.parser = Parser()
         labels = {"persona": options.persona, "world": options.world}
         self._scope = {name: checked_name(label).lower() for name, label in labels.items() if label}
 

@@ -8,6 +8,7 @@ from fnmatch import translate
 from pathlib import Path
 
 from memories.projects.config import FILE_NAMES
+from memories.projects.resolver import Project
 
 
 class Reason(StrEnum):
@@ -16,6 +17,7 @@ class Reason(StrEnum):
     LOCK = "lock file"
     SECRET = "holds secrets"  # noqa: S105
     BINARY = "binary"
+    ASSET = "picture or recording among code; name it, or its folder, to mine it"
     EMPTY = "empty"
     LINK = "symbolic link, not followed"
     SPECIAL = "not a regular file"
@@ -66,7 +68,7 @@ _MANIFESTS = "package.json pyproject.toml setup.py Cargo.toml pom.xml build.grad
 _SECRET_FOLDERS = _any_of(".ssh .gnupg .aws .kube .docker .secrets")
 _NOISE_FILES = _any_of(
     f""".git .gitignore .gitattributes .gitkeep .DS_Store Thumbs.db ._* *.min.js *.min.css *.js.map
-    *.css.map *.swp *~ sessions-index.json agent-*.meta.json {" ".join(FILE_NAMES)}"""
+    *.css.map *.swp *~ ~$* .~lock.* sessions-index.json agent-*.meta.json {" ".join(FILE_NAMES)}"""
 )
 _LOCK_FILES = _any_of(
     "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json *.lock.hcl go.sum"
@@ -78,10 +80,11 @@ _SECRET_FILES = _any_of(
     .git-credentials credentials credentials.json .credentials.json auth.json client_secret*.json
     service-account*.json secrets.json secrets.y*ml secrets.toml *.tfvars *.tfstate*"""
 )
+_EXPORTED_CHATS = "conversations.json conversations-000.json"
 _COMPANIONS = _any_of("chat.html *.json")
 _SAMPLE_FILES = _any_of("*.example *.sample *.template *.dist")
 # These can open with enough plain text to pass for it.
-_BINARY_FILES = _any_of("*.pdf *.ps *.eps *.ai *.svg *.pyc *.tar")
+_BINARY_FILES = _any_of("*.ps *.eps *.ai *.pyc *.tar")
 _PRIVATE_KEY = re.compile(r"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
@@ -116,7 +119,18 @@ def is_in_an_export(path: Path) -> bool:
         return False
     folder = path.parent
     is_slack = _has_any(folder, "users.json") and _has_any(folder, "channels.json")
-    return is_slack or _has_any(folder, "conversations.json conversations-000.json")
+    return is_slack or _has_any(folder, _EXPORTED_CHATS)
+
+
+def comes_with_an_export(path: Path) -> bool:
+    """Its pictures and attachments lie beside its chats, or a folder or two below."""
+    return any(
+        _has_any(each, "chat.html") and _has_any(each, _EXPORTED_CHATS) for each in path.parents[:3]
+    )
+
+
+def is_code(project: Project) -> bool:
+    return bool(project.checkout) or has_manifest(project.root)
 
 
 def has_manifest(folder: Path) -> bool:

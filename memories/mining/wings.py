@@ -63,10 +63,8 @@ class Wings:
         found = self._found.get((project, True)) or self._found.get((project, False))
         return found or (Wing.objects.named(self.chosen) if self.chosen else known_wing(project))
 
-    def stored_as(self, found: Found) -> tuple[str, str]:
-        """The kind and format that the file had before, if it was mined."""
-        sources = Source.objects.filter(wing=self.existing(found.project), key=found.key)
-        return sources.values_list("kind", "format").first() or ("", "")
+    def stored_as(self, found: Found) -> Source | None:
+        return Source.objects.filter(wing=self.existing(found.project), key=found.key).first()
 
     def others_with_its_files(self, mined: Collection[str]) -> list[str]:
         """Wings that hold this folder's files too, in copies that this run did not update."""

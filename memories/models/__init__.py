@@ -4,6 +4,8 @@ from memories.models.drawers import HOLDING, Doubt, Drawer, DrawerQuerySet, Kind
 from memories.models.evidence import Evidence, Relation
 from memories.models.indexes import Embedding, PendingEmbedding, Posting, VectorSpace
 from memories.models.jobs import Job
+from memories.models.media import Medium
+from memories.models.roles import ModelRole, Purpose, Usage
 from memories.models.sources import Source
 from memories.models.syncing import Bookmark, Watch
 from memories.models.tombstones import Tombstone
@@ -25,14 +27,18 @@ __all__ = [
     "Folder",
     "Job",
     "Kind",
+    "Medium",
+    "ModelRole",
     "Origin",
     "PendingEmbedding",
     "Posting",
+    "Purpose",
     "Relation",
     "Room",
     "Source",
     "Status",
     "Tombstone",
+    "Usage",
     "VectorSpace",
     "Watch",
     "Wing",

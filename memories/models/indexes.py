@@ -38,6 +38,9 @@ class VectorSpace(models.Model):
     fingerprint = models.CharField(unique=True)
     model = models.TextField()
     dimensions = models.PositiveSmallIntegerField()
+    served_as = models.JSONField(
+        null=True, blank=True, help_text="The embedding role's terms, if an endpoint made it."
+    )
     serving = models.BooleanField(
         default=False, help_text="Searches use this space, while any other is still being filled."
     )

@@ -17,6 +17,7 @@ class Source(PublicModel):
         DOCUMENT = "document", _("Document")
 
     MEMORY = "memory"  # the format of an agent's Markdown memory file
+    UPLOADED = "upload:"  # opens the key of a file that was sent
     POSTED = "api"  # the format of a conversation that a program sent
 
     wing = models.ForeignKey(Wing, models.PROTECT, related_name="sources", verbose_name=_("wing"))
@@ -43,10 +44,12 @@ class Source(PublicModel):
         blank=True, help_text=_("Changes with the rules by which the file is cut and filed.")
     )
 
+    stamp = models.CharField(blank=True, help_text=_("The file's size and time when it was read."))
+
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     archived_at = models.DateTimeField(_("archived"), null=True, blank=True)
 
-    history = revisions()
+    history = revisions(excluded_fields=["stamp"])
 
     class Meta:
         verbose_name = _("source")
@@ -62,4 +65,13 @@ class Source(PublicModel):
 
     @property
     def location(self) -> str:
-        return self.path or self.key
+        return self.path or self.own_key
+
+    @property
+    def own_key(self) -> str:
+        """Without the part that Palace gave an upload's."""
+        return self.key.partition("/")[2] if self.key.startswith(self.UPLOADED) else self.key
+
+    @property
+    def has_original(self) -> bool:
+        return bool(self.original)

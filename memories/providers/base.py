@@ -11,9 +11,11 @@ class Embedder(Protocol):
     """Turns text into unit vectors."""
 
     name: str
-    dimensions: int
     # Two embedders may share an index only when their fingerprints are equal.
     fingerprint: str
+
+    @property
+    def dimensions(self) -> int: ...
 
     def embed_query(self, text: str) -> Vectors:
         """One vector, as soon as possible."""

@@ -1,4 +1,4 @@
-"""Which embedder this process uses: the server's if it lends one, else one of its own."""
+"""Which embedder this process uses: an endpoint's, the server's if it lends one, or its own."""
 
 import contextlib
 import logging
@@ -7,10 +7,13 @@ import threading
 from pathlib import Path
 
 from django.conf import settings
+from django.db import connection
 
 from memories.errors import ModelMissing
+from memories.models import ModelRole, Purpose, VectorSpace
 from memories.providers import model_cache, sharing
 from memories.providers.base import Embedder
+from memories.roles.embedding import RemoteEmbedder
 
 logger = logging.getLogger(__name__)
 
@@ -22,13 +25,17 @@ _warmed_up = threading.Event()
 
 
 def configured() -> Embedder:
-    """The model that the settings name, downloaded if it must be."""
-    return _find(None)
+    """The embedding role's model, or else the one that the settings name, downloaded if need be."""
+    role = ModelRole.objects.filter(role=Purpose.EMBEDDING).first()
+    return RemoteEmbedder(role) if role else _find(None)
 
 
-def with_fingerprint(fingerprint: str) -> Embedder:
+def of_space(space: VectorSpace) -> Embedder:
     """The model that made a set of vectors. Never downloads, so a search never waits for that."""
-    embedder = _find(fingerprint)
+    if space.served_as:
+        _loaded.clear()
+        return RemoteEmbedder.of_space(space)
+    embedder = _find(fingerprint := space.fingerprint)
     if len(_loaded) > 1 and _configured.get("fingerprint") == fingerprint:
         for folder in [folder for folder in list(_loaded) if folder.name != fingerprint]:
             _loaded.pop(folder, None)  # the new model serves now, so the old one's memory is freed
@@ -53,10 +60,12 @@ def is_warm() -> bool:
 
 def _warm_up() -> None:
     try:
-        configured().embed_query("ready")
+        if not isinstance(embedder := configured(), RemoteEmbedder):
+            embedder.embed_query("ready")
     except ModelMissing as error:
         logger.warning("%s Until then, search is by words only.", error)
     finally:
+        connection.close()
         _warmed_up.set()
 
 

@@ -1,10 +1,12 @@
 """Searching what Palace believed at a time. The indexes know each drawer only as it is now."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from django.db.models import Exists, OuterRef, Q
 
+from memories.errors import Unavailable
 from memories.indexing.postings import term_weights
 from memories.indexing.terms import terms_of
 from memories.models import Drawer
@@ -37,9 +39,10 @@ def indexed_afresh(
     held = [term_weights(drawer, ()) for drawer in drawers]
     cosines = np.full(len(drawers), np.nan)
     if meaning:
-        embedder = embedders.with_fingerprint(meaning.space.fingerprint)
-        windows = embedder.embed_passages([drawer.text for drawer in drawers[:MOST_EMBEDDED]])
-        cosines[:MOST_EMBEDDED] = [np.max(each @ meaning.vector) for each in windows]
+        with suppress(Unavailable):  # then their words alone count
+            texts = [drawer.text for drawer in drawers[:MOST_EMBEDDED]]
+            windows = embedders.of_space(meaning.space).embed_passages(texts)
+            cosines[:MOST_EMBEDDED] = [np.max(each @ meaning.vector, initial=0) for each in windows]
     return Neighbourhood(
         places=[Place(*(getattr(drawer, name) for name in Place._fields)) for drawer in drawers],
         cosines=cosines,

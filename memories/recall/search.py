@@ -56,7 +56,15 @@ class Search:
         return self._diversify(hits)
 
     def _start_embedding(self, question: str) -> Future[Meaning] | None:
-        return _embedding.submit(_meaning_of, question, self.space) if self.space else None
+        if not (self.space and self.space.served_as):
+            return _embedding.submit(_meaning_of, question, self.space) if self.space else None
+        # In this thread, whose connection reads the role and counts its tokens.
+        done: Future[Meaning] = Future()
+        try:
+            done.set_result(_meaning_of(question, self.space))
+        except Unavailable as error:
+            done.set_exception(error)
+        return done
 
     def _rank(self) -> list[Hit]:
         """A drawer that answers either reading counts, at the better of its scores."""
@@ -74,13 +82,14 @@ class Search:
         count = self.options.depth.reranked
         if not count:
             return hits
-        if not reranking.can_read(self.questions[0]):
+        judge = reranking.Judge()
+        if not judge.can_read(self.questions[0]):
             self.trace.notes.append("Searched without the cross-encoder, which knows only English.")
             return hits
         with self.trace.stage("rerank") as stage:
             top = read(hits[:count], self.reach, self.space)
             try:
-                reranking.rerank(self.questions[0], top)
+                reranking.rerank(judge, self.questions[0], top)
             except Unavailable as error:
                 self.trace.notes.append(f"Searched without the cross-encoder. {error}")
             return stage.keeps(best_first(top)) + hits[count:]
@@ -130,7 +139,7 @@ class Search:
 
 
 def _meaning_of(question: str, space: VectorSpace) -> Meaning:
-    return Meaning(space, embedders.with_fingerprint(space.fingerprint).embed_query(question))
+    return Meaning(space, embedders.of_space(space).embed_query(question))
 
 
 def _why_no_vectors() -> str:

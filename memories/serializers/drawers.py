@@ -32,9 +32,14 @@ class DrawerSerializer(serializers.Serializer[Drawer]):
     )
     source_id = serializers.CharField(source="source.uid", allow_null=True)
     source_title = serializers.CharField(source="source.title", allow_null=True)
+    has_original = serializers.BooleanField(
+        source="source.has_original", default=False, help_text="`GET /originals/ID` gives it."
+    )
+    generated_by = serializers.CharField(help_text="The model that Palace had write these words.")
     created_at = Moment()
     locator = serializers.DictField(
-        help_text="The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`."
+        help_text="The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, "
+        "`slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`."
     )
     persona = serializers.CharField()
     world = serializers.CharField()

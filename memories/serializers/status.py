@@ -21,6 +21,8 @@ class StatusSerializer(serializers.Serializer[Any]):
 
 class JobSerializer(serializers.ModelSerializer[Job]):
     id = serializers.CharField(source="uid")
+    source_id = serializers.CharField(source="source.uid", allow_null=True)
+    source_title = serializers.CharField(source="source.title", allow_null=True)
     created_at = Moment()
     finished_at = Moment(allow_null=True)
 
@@ -30,6 +32,8 @@ class JobSerializer(serializers.ModelSerializer[Job]):
             "id",
             "kind",
             "state",
+            "source_id",
+            "source_title",
             "done",
             "total",
             "attempts",

@@ -25,6 +25,7 @@ class SourceSerializer(serializers.ModelSerializer[Source]):
     id = serializers.CharField(source="uid")
     wing = serializers.CharField(source="wing.name")
     archived_at = Moment(allow_null=True)
+    has_original = serializers.BooleanField(help_text="`GET /originals/ID` gives it.")
 
     class Meta:
         model = Source
@@ -39,6 +40,7 @@ class SourceSerializer(serializers.ModelSerializer[Source]):
             "persona",
             "world",
             "archived_at",
+            "has_original",
         ]
 
 

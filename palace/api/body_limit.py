@@ -11,6 +11,8 @@ from memories.errors import TooLarge
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 LINGER_SECONDS = 2
+UPLOAD_PATHS = ("/api/v1/documents", "/admin/memories/source/add/")
+UPLOAD_BYTES = limits.RECORDING_BYTES + limits.MEGABYTE  # with the form around it
 
 
 def limit_body(application: Application) -> Application:
@@ -18,8 +20,12 @@ def limit_body(application: Application) -> Application:
         if scope["type"] != "http":
             return await application(scope, receive, send)
         headers = scope["headers"]
-        if int(dict(headers).get(b"content-length", 0)) > limits.REQUEST_BYTES:
-            return await _refuse(receive, send)
+        length = int(dict(headers).get(b"content-length", 0))
+        is_upload = scope["path"] in UPLOAD_PATHS
+        if length > (UPLOAD_BYTES if is_upload else limits.REQUEST_BYTES):
+            return await _refuse(receive, send, is_upload=is_upload)
+        if is_upload and length > limits.REQUEST_BYTES:  # Django writes it to disk as it comes
+            return await application(scope, receive, send)
 
         body, more = bytearray(), True
         while more:
@@ -42,9 +48,14 @@ def limit_body(application: Application) -> Application:
     return limited
 
 
-async def _refuse(receive: Any, send: Any, *, unread: bool = True) -> None:
+async def _refuse(receive: Any, send: Any, *, unread: bool = True, is_upload: bool = False) -> None:
     megabytes = limits.REQUEST_BYTES // limits.MEGABYTE
     message = f"A request may have at most {megabytes} MB. Send it in several parts."
+    if is_upload:
+        message = (
+            f"An upload may have at most {limits.RECORDING_BYTES // limits.MEGABYTE:,} "
+            "MB. Split it."
+        )
     body = json.dumps({"error": {"code": TooLarge.code, "message": message}}).encode()
     headers = [
         (b"content-type", b"application/json"),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiRequest, extend_schema, inline_serializer
 from rest_framework import serializers
 
@@ -36,8 +37,14 @@ def documented(name: str) -> Callable[[Any], Any]:
         tags=[path.split("/")[1]],
         parameters=parameters,
         request=OpenApiRequest(takes) if takes and method != "GET" else None,
-        responses={operation.status: _reply(title, operation), "default": ErrorSerializer},
+        responses={**_responses(title, operation), "default": ErrorSerializer},
     )
+
+
+def _responses(title: str, operation: Operation) -> dict[Any, Any]:
+    if operation.gives_file:
+        return {(status, "*/*"): OpenApiTypes.BINARY for status in (200, 206)}
+    return {operation.status: _reply(title, operation)}
 
 
 def _reply(title: str, operation: Operation) -> Any:

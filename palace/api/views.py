@@ -3,41 +3,58 @@
 from collections.abc import Callable
 from typing import Any
 
-from rest_framework.exceptions import ParseError
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpResponseBase
+from rest_framework.exceptions import ParseError, UnsupportedMediaType
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from memories.callers import Caller
+from memories.documents import serving
 from memories.errors import InvalidInput
 from palace.api.schema import documented
 from palace.invoke import invoke
 from palace.operations import OPERATIONS
 
 
+class _WhateverIsAccepted(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
 def view_for(names_by_method: dict[str, str]) -> Callable[..., Any]:
     handlers = {method.lower(): _handler(name) for method, name in names_by_method.items()}
-    view: type[APIView] = type("OperationView", (APIView,), handlers)
+    options: dict[str, Any] = {}
+    if any(OPERATIONS[name].takes_file for name in names_by_method.values()):
+        options["parser_classes"] = [MultiPartParser]
+    if any(OPERATIONS[name].gives_file for name in names_by_method.values()):
+        options["content_negotiation_class"] = _WhateverIsAccepted
+    view: type[APIView] = type("OperationView", (APIView,), handlers | options)
     return view.as_view()
 
 
-def _handler(name: str) -> Callable[..., Response]:
+def _handler(name: str) -> Callable[..., HttpResponseBase]:
     @documented(name)
-    def handle(view: APIView, request: Request, **from_path: str) -> Response:
+    def handle(view: APIView, request: Request, **from_path: str) -> HttpResponseBase:
         assert isinstance(request.auth, Caller)  # noqa: S101
         data = request.query_params.dict()
         if request.method not in ("GET", "HEAD"):
             # Passed over, a `?dry_run=true` on an erasure would be a costly misunderstanding.
             if data:
                 raise InvalidInput(f"A {request.method} takes no parameters in its URL.")
-            data = _body(request)
+            data = _form(request) if OPERATIONS[name].takes_file else _body(request)
         reply = invoke(
             name,
             request.auth,
             {**data, **from_path} if isinstance(data, dict) else data,
             idempotency_key=request.headers.get("Idempotency-Key", ""),
         )
+        if OPERATIONS[name].gives_file:
+            return serving.response_for(request, **reply)
         if reply.get("next"):
             reply["next"] = replace_query_param(
                 request.build_absolute_uri(), "cursor", reply["next"]
@@ -52,3 +69,10 @@ def _body(request: Request) -> Any:
         return request.data
     except RecursionError:
         raise ParseError("it is nested too deeply") from None
+
+
+def _form(request: Request) -> dict[str, Any]:
+    try:
+        return request.POST.dict() | request.FILES.dict()
+    except (ParseError, UnsupportedMediaType, SuspiciousOperation):
+        raise InvalidInput("Send multipart/form-data, with the file in the field `file`.") from None

@@ -7,12 +7,14 @@ from palace.cli import (
     contacts,
     corrections,
     diary,
+    documents,
     drawers,
     entities,
     erasure,
     facts,
     hosts,
     mining,
+    models,
     provenance,
     recall,
     rooms,
@@ -45,6 +47,7 @@ for command in (
     server.serve,
     server.stop,
     server.status,
+    models.jobs,
     server.console,
     hosts.install,
     hosts.uninstall,
@@ -60,6 +63,8 @@ for command in (
     recall.search,
     recall.read,
     recall.lines,
+    documents.original,
+    documents.pictures,
     recall.wake_up,
     recall.overview,
     recall.identity,
@@ -99,5 +104,6 @@ app.add_typer(diary.checkpoint, name="checkpoint")
 app.add_typer(diary.commitment, name="commitment")
 app.add_typer(self_knowledge.app, name="self")
 app.add_typer(contacts.app, name="contact")
+app.add_typer(models.app, name="model")
 app.add_typer(wings.app, name="wing")
 app.add_typer(tokens.app, name="token")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from memories.errors import ModelMissing, PalaceError
+from memories.errors import PalaceError, Unavailable
 from palace import startup
 from palace.cli.output import say
 from palace.home import Home
@@ -56,7 +56,7 @@ def embed_new_words() -> None:
 
     try:
         next(embed_now(), None)
-    except ModelMissing as error:
+    except Unavailable as error:
         say(f"It can be found by its words only. {error}")
 
 

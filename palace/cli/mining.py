@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memories.errors import InvalidInput, ModelMissing
+from memories.errors import InvalidInput, Unavailable
 from memories.mining.options import Extract, Mode, Options
 from palace import startup
 from palace.cli.options import Persona, World
@@ -20,6 +21,7 @@ from palace.server import record
 
 if TYPE_CHECKING:
     from memories.mining.miner import Miner
+    from memories.models.jobs import JobQuerySet
 
 MODE_HELP = "Read files by what each holds, as a project's, as chats, or as an agent's memory."
 Extracting = Annotated[
@@ -117,14 +119,40 @@ def _finish(wing_ids: Collection[int], wait: bool) -> str:
 
     if not wing_ids:
         return "There was nothing to store."
+    if wait:
+        _read_media(wing_ids)
+    elif _media_jobs(wing_ids).exists():
+        say("Pictures and sound are read while `palace serve` runs; see `palace jobs`.")
     if not wait and vectors.backlog(wing_ids):
         _embed_in_background()
         return "Searchable by words now. Vectors follow in the background; see `palace status`."
     try:
         _embed(wing_ids)
-    except ModelMissing as error:
+    except Unavailable as error:
         return f"Searchable by words only. {error}"
     return "Searchable by words and meaning."
+
+
+def _media_jobs(wing_ids: Collection[int]) -> "JobQuerySet":
+    from memories.documents.queueing import READ_JOB
+    from memories.models import Job
+
+    return Job.objects.filter(kind=READ_JOB, wing__in=wing_ids).exclude(state=Job.State.DONE)
+
+
+def _read_media(wing_ids: Collection[int]) -> None:
+    from memories import jobs
+
+    unfinished = _media_jobs(wing_ids)
+    jobs.release(unfinished)
+    if count := unfinished.open().count():
+        _with_progress("Reading pictures and sound", jobs.run_here(unfinished), count)
+    causes: dict[str, list[str]] = defaultdict(list)
+    for message, title in unfinished.values_list("message", "source__title"):
+        causes[message].append(title)
+    for message, (first, *others) in causes.items():
+        more = f" and {len(others):,} more" if others else ""
+        say(f"Stored, but not yet read in full: {first}{more}. {message}")
 
 
 def embed() -> None:

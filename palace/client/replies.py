@@ -57,6 +57,8 @@ class Checkpoint(TypedDict):
     source: str | None
     source_id: str | None
     source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
     created_at: str
     locator: dict[str, Any]
     persona: str
@@ -135,6 +137,8 @@ class Drawer(TypedDict):
     source: str | None
     source_id: str | None
     source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
     created_at: str
     locator: dict[str, Any]
     persona: str
@@ -228,6 +232,8 @@ class ForReview(TypedDict):
     source: str | None
     source_id: str | None
     source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
     created_at: str
     locator: dict[str, Any]
     persona: str
@@ -269,6 +275,8 @@ class Hit(TypedDict):
     source: str | None
     source_id: str | None
     source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
     created_at: str
     locator: dict[str, Any]
     persona: str
@@ -304,6 +312,8 @@ class Job(TypedDict):
     id: str
     kind: str
     state: Literal["pending", "running", "awaiting_configuration", "failed", "done"]
+    source_id: str | None
+    source_title: str | None
     done: int
     total: int
     attempts: int
@@ -382,6 +392,16 @@ class ListJobsPage(TypedDict):
     results: "list[Job]"
 
 
+class ListModelRolesPage(TypedDict):
+    next: str | None
+    results: "list[ModelRole]"
+
+
+class ListModelUsagePage(TypedDict):
+    next: str | None
+    results: "list[Usage]"
+
+
 class ListPredicatesPage(TypedDict):
     next: str | None
     results: "list[Predicate]"
@@ -407,6 +427,29 @@ class ListWingsPage(TypedDict):
     results: "list[Wing]"
 
 
+class ModelRole(TypedDict):
+    role: Literal[
+        "extraction",
+        "conflict",
+        "summary",
+        "rerank",
+        "embedding",
+        "image_embedding",
+        "vision",
+        "asr",
+    ]
+    endpoint: str
+    model: str
+    key_variable: str
+    timeout_seconds: int
+    daily_tokens: int | None
+    query_prefix: str
+    passage_prefix: str
+    dimensions: int | None
+    cap: int
+    used_today: int
+
+
 class Node(TypedDict):
     room: str
     drawers: int
@@ -429,6 +472,8 @@ class Outcome(TypedDict):
     source: str | None
     source_id: str | None
     source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
     created_at: str
     locator: dict[str, Any]
     persona: str
@@ -624,6 +669,8 @@ class Revision(TypedDict):
     source: str | None
     source_id: str | None
     source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
     created_at: str
     locator: dict[str, Any]
     persona: str
@@ -647,6 +694,22 @@ class Rival(TypedDict):
     id: str
     text: str
     conflict: str
+
+
+class RoleCheck(TypedDict):
+    role: Literal[
+        "extraction",
+        "conflict",
+        "summary",
+        "rerank",
+        "embedding",
+        "image_embedding",
+        "vision",
+        "asr",
+    ]
+    works: bool
+    detail: str
+    seconds: float
 
 
 class Room(TypedDict):
@@ -706,6 +769,7 @@ class Source(TypedDict):
     persona: str
     world: str
     archived_at: str | None
+    has_original: bool
 
 
 class Stage(TypedDict):
@@ -731,6 +795,8 @@ class Standing(TypedDict):
     source: str | None
     source_id: str | None
     source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
     created_at: str
     locator: dict[str, Any]
     persona: str
@@ -852,6 +918,33 @@ class Tunnel(TypedDict):
 class Tunnels(TypedDict):
     shared_rooms: "list[Node]"
     explicit: "list[Tunnel]"
+
+
+class Uploaded(TypedDict):
+    source: "Source"
+    outcome: Literal["new", "changed", "unchanged"]
+    added: int
+    superseded: int
+    masked: int
+    job: "Job | None"
+    notes: list[str]
+
+
+class Usage(TypedDict):
+    role: Literal[
+        "extraction",
+        "conflict",
+        "summary",
+        "rerank",
+        "embedding",
+        "image_embedding",
+        "vision",
+        "asr",
+    ]
+    day: str
+    requests: int
+    input_tokens: int
+    output_tokens: int
 
 
 class Version(TypedDict):

@@ -4,11 +4,13 @@ import ipaddress
 import json
 import urllib.error
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
+from palace.client.multipart import Form
 from palace.home import Home
 from palace.server import autostart
 
@@ -48,30 +50,41 @@ class Transport:
             page = self._send("GET", f"{address.path.partition('/api/v1')[2]}?{address.query}")
             yield from page["results"]
 
-    def _call(self, method: str, route: str, arguments: dict[str, Any]) -> Any:
+    def _call(self, method: str, route: str, arguments: dict[str, Any], raw: bool = False) -> Any:
         given = {
             name: value for name, value in arguments.items() if value is not None and name != "self"
         }
         key = given.pop("idempotency_key", "")
+        headers = {"Idempotency-Key": key} if key else {}
         in_path = {
             name: quote(given.pop(name), safe="") for name in list(given) if f"{{{name}}}" in route
         }
         path = route.format(**in_path)
+        if "file" in given:
+            form = Form(Path(given.pop("file")), given)
+            return self._send(method, path, form, headers | form.headers)
         if method != "GET":
-            return self._send(method, path, json.dumps(given).encode(), key)
+            return self._send(method, path, json.dumps(given).encode(), headers)
         flat = {
             name: ",".join(value) if isinstance(value, list) else value
             for name, value in given.items()
         }
-        return self._send(method, f"{path}?{urlencode(flat)}")
+        return self._send(method, f"{path}?{urlencode(flat)}", raw=raw)
 
-    def _send(self, method: str, path: str, body: bytes | None = None, key: str = "") -> Any:
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        headers |= {"Idempotency-Key": key} if key else {}
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: Iterable[bytes] | bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+        raw: bool = False,
+    ) -> Any:
+        usual = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        headers = {**usual, **(headers or {})}
         request = urllib.request.Request(self._base + path, body, headers, method=method)  # noqa: S310
         try:
             with self._opener.open(request, timeout=self._timeout) as reply:
-                return json.load(reply)
+                return reply.read() if raw else json.load(reply)
         except urllib.error.HTTPError as refusal:
             error = {"code": "failed", "message": f"The server answered {refusal.code}."}
             with refusal, suppress(ValueError, KeyError, TypeError):

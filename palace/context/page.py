@@ -100,14 +100,12 @@ def _label(drawer: Drawer) -> str:
         parts.insert(1, _day(drawer.occurred_at))
     if drawer.kind == Kind.PASSAGE and drawer.source:
         file = "/".join(PurePath(drawer.source.location).parts[-2:])
-        parts += [
-            file,
-            describe({key: drawer.locator[key] for key in drawer.locator.keys() & {"lines"}}),
-        ]
+        parts += [file, describe(drawer.locator, with_names=False)]
     elif drawer.kind == Kind.FACT:
         parts += ["fact", _day(drawer.valid_from, "since "), _day(drawer.valid_to, "until ")]
     elif drawer.kind in _NAMED_KINDS:
         parts.append(f"{drawer.commitment_state} {drawer.kind}".strip())
+    parts.append("generated" * bool(drawer.generated_by))
     parts.append("not yet reviewed" * (drawer.unreviewed and drawer.kind == Kind.AGREEMENT))
     parts.append("corrected" if drawer.corrected else "confirmed" * drawer.confirmed)
     return ", ".join(filter(None, parts))

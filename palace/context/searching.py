@@ -5,6 +5,7 @@ from typing import Any
 
 from knowledge import following
 from memories.callers import Caller
+from memories.documents import pictures
 from memories.models import Drawer
 from memories.recall.asking.cleaning import is_pleasantry
 from memories.recall.options import Options
@@ -34,12 +35,9 @@ def search(
         hit.drawer.score = round(hit.score, 4)  # type: ignore[attr-defined]
     reply: dict[str, Any] = {"results": drawers, "notes": notes}
     if budget is not None:
-        page = Page(budget, notes=notes)
-        for drawer in drawers:
-            page.add(drawer)
-        reply |= page.reply()
-        hits = [hit for hit in hits if hit.drawer in page.results]
-        left_out = {drawer.pk for drawer in drawers} - {drawer.pk for drawer in page.results}
+        reply |= _as_page(drawers, budget, notes)
+        hits = [hit for hit in hits if hit.drawer in reply["results"]]
+        left_out = {drawer.pk for drawer in drawers} - {drawer.pk for drawer in reply["results"]}
         run.trace.dropped |= dict.fromkeys(left_out, "did not fit the budget")
     if explain:
         reply["explain"] = run.trace.explain(hits)
@@ -58,3 +56,19 @@ def recall(*, caller: Caller, query: str, **asked: Any) -> dict[str, Any]:
     if is_pleasantry(without_transport(query)):
         return Page(0).reply()
     return search(caller=caller, query=query, **defaults | asked)
+
+
+def search_pictures(*, caller: Caller, budget: int | None = None, **asked: Any) -> dict[str, Any]:
+    """The pictures, scanned pages and frames that are nearest to a description or to another
+    picture. It needs the image embedding role. A score is a cosine, and only its order tells."""
+    drawers, notes = pictures.nearest(caller, **asked)
+    return {"results": drawers, "notes": notes} | _as_page(drawers, budget, notes)
+
+
+def _as_page(drawers: list[Drawer], budget: int | None, notes: list[str]) -> dict[str, Any]:
+    if budget is None:
+        return {}
+    page = Page(budget, notes=notes)
+    for drawer in drawers:
+        page.add(drawer)
+    return page.reply()

@@ -4,6 +4,7 @@ from rest_framework import serializers
 
 from diary.serializers.self_knowledge import RecordSerializer, VersionSerializer
 from memories import limits
+from memories.serializers.documents import PictureSearchInput
 from memories.serializers.drawers import DrawerSerializer, IdInput, ScopeInput
 from memories.serializers.fields import Cleaned, Input, Label, Name, Verbatim
 from memories.serializers.search import ExplanationSerializer, HitSerializer, SearchInput
@@ -16,6 +17,10 @@ class Budget(serializers.IntegerField):
 
 
 class BudgetedSearchInput(SearchInput):
+    budget = Budget()
+
+
+class BudgetedPictureSearchInput(PictureSearchInput):
     budget = Budget()
 
 

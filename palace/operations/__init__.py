@@ -4,6 +4,7 @@ from palace.operations import (
     contacts,
     corrections,
     diary,
+    documents,
     erasure,
     hosts,
     knowledge,
@@ -21,6 +22,7 @@ OPERATIONS = {
     **hosts.OPERATIONS,
     **diary.OPERATIONS,
     **contacts.OPERATIONS,
+    **documents.OPERATIONS,
     **upkeep.OPERATIONS,
     **erasure.OPERATIONS,
 }

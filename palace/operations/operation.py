@@ -18,4 +18,6 @@ class Operation:
     writes: bool = False
     is_polled: bool = False  # a call that changes nothing leaves no audit entry
     lists: bool = False  # the function returns a queryset, which is paged
+    takes_file: bool = False  # over HTTP, as a multipart form
+    gives_file: bool = False
     status: int = 200

@@ -50,6 +50,14 @@ OPERATIONS = {
         route="GET /jobs",
         lists=True,
     ),
+    "retry_job": Operation(
+        function=jobs.retry_job,
+        takes=IdInput,
+        gives=status_io.JobSerializer,
+        least_role=Role.OWNER,
+        route="POST /jobs/<str:id>/retry",
+        writes=True,
+    ),
     "create_token": Operation(
         function=tokens.create_token,
         takes=token_io.NewTokenInput,

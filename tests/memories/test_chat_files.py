@@ -99,7 +99,7 @@ EXPORT = zipped({"conversations.json": as_json(*CHATS)})
         ("a.zip", encrypted(EXPORT), Reason.UNREADABLE, "needs a password"),
         ("a.zip", EXPORT[:48] + b"\xff" * 9 + EXPORT[57:], Reason.UNREADABLE, "damaged"),
         ("a.zip", zipped({"notes.txt": "x"}), Reason.NOT_A_CHAT, "unpack"),
-        ("a.docx", zipped({"word/document.xml": "x"}), Reason.BINARY, ""),
+        ("a.jar", zipped({"a.class": "x"}), Reason.BINARY, ""),
         ("a.jsonl.zst", zstd.compress(b"{}" * 99)[:12], Reason.UNREADABLE, "cut short"),
         ("conversations.json", as_json(*CHATS)[:200], Reason.UNREADABLE, "cut short"),
         ("conversations.json", "[]", Reason.NO_TURNS, ""),

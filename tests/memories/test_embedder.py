@@ -1,5 +1,4 @@
 import hashlib
-import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +14,7 @@ from memories.providers import embedders, model_cache
 from memories.providers.bert import Tokenizer, onnxruntime
 from memories.providers.local import LocalEmbedder
 from tests.helpers import add, embed, found, write
+from tests.model_server import ModelServer
 from tests.tiny_model import save_tiny_model
 
 
@@ -83,9 +83,8 @@ def test_a_model_from_a_mirror_then_works_offline_and_equals_its_folder(
 
 
 def test_a_model_that_cannot_be_had_is_named_with_the_remedies(settings, tmp_path, empty_cache):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        settings.PALACE_MODEL_MIRROR = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    with ModelServer() as no_hub:
+        settings.PALACE_MODEL_MIRROR = no_hub.url
         with pytest.raises(ModelMissing, match=r"maker/tiny is missing.*PALACE_MODEL_MIRROR"):
             model_cache.obtain("maker/tiny")
 

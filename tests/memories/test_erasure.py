@@ -4,6 +4,7 @@ from memories.callers import COMMAND_LINE
 from memories.errors import Erased, Forbidden
 from memories.models import AuditEntry, Drawer, Embedding, Posting, Source, Wing
 from palace.invoke import invoke
+from tests import helpers
 from tests.dumps import places_holding
 from tests.helpers import (
     AGENT,
@@ -15,7 +16,6 @@ from tests.helpers import (
     found,
     infer,
     log_line,
-    mine,
     revise,
     saying,
     statuses,
@@ -31,6 +31,15 @@ DIARY = f"{MONDAY}\n\n# Tuesday\n\n{SECRET}\nI baked {'rye ' * 90}bread.\n"
 
 
 @pytest.fixture
+def mine(django_capture_on_commit_callbacks):
+    def mine(*path, **options):
+        with django_capture_on_commit_callbacks(execute=True):
+            return helpers.mine(*path, **options)
+
+    return mine
+
+
+@pytest.fixture
 def erase(django_capture_on_commit_callbacks):
     def erase(kind, **which):
         with django_capture_on_commit_callbacks(execute=True):
@@ -40,7 +49,7 @@ def erase(django_capture_on_commit_callbacks):
 
 
 @pytest.mark.parametrize("kind", ["drawer", "source", "wing"])
-def test_nothing_of_the_erased_text_is_left(tmp_path, console, erase, real_model, kind):
+def test_nothing_of_the_erased_text_is_left(mine, tmp_path, console, erase, real_model, kind):
     mine(write(tmp_path, {"diary.md": DIARY}) / "diary.md", wing="journal")
     secret, bystander = saying("zyxwalrus"), add("Unrelated.")
     quoted = {"evidence": [secret.uid], "quotes": {secret.uid: SECRET}}
@@ -92,7 +101,7 @@ def test_erasing_a_wing_clears_the_admins_log(console, erase):
     assert places_holding("zyxwal") == set()
 
 
-def test_an_edited_or_moved_file_brings_back_no_erased_sentence(tmp_path, erase):
+def test_an_edited_or_moved_file_brings_back_no_erased_sentence(mine, tmp_path, erase):
     mine(write(tmp_path, {"diary.md": DIARY}))
     mine(write(tmp_path, {"diary.md": DIARY.replace("baked", "bought")}))
     erase("drawer", id=saying("bought").uid)
@@ -110,7 +119,7 @@ def test_an_edited_or_moved_file_brings_back_no_erased_sentence(tmp_path, erase)
     assert places_holding("zyxwal") == set()
 
 
-def test_an_erased_turn_stays_out_of_a_growing_and_a_resumed_log(tmp_path, erase):
+def test_an_erased_turn_stays_out_of_a_growing_and_a_resumed_log(mine, tmp_path, erase):
     lines = log_line("a", "user", SECRET) + log_line("b", "assistant", "Noted.")
     mine(write(tmp_path, {"s.jsonl": lines}))
     erase("drawer", id=saying("zyxwalrus").uid)
@@ -132,7 +141,7 @@ def test_a_programs_conversation_goes_on_without_its_erased_turns(erase):
     assert converse("Ana: Another wing's first turn.", wing="other").added == 1
 
 
-def test_what_was_erased_can_be_mined_again_on_request(tmp_path, erase):
+def test_what_was_erased_can_be_mined_again_on_request(mine, tmp_path, erase):
     mine(write(tmp_path, {"a.md": SECRET, "s.jsonl": log_line("a", "user", "Hello.")}), wing="w")
     erase("wing", wing="w")
     report = mine(tmp_path, wing="w")
@@ -143,7 +152,7 @@ def test_what_was_erased_can_be_mined_again_on_request(tmp_path, erase):
     assert set(texts()) == {SECRET, "Hello."}
 
 
-def test_an_original_stays_while_another_source_has_it(tmp_path, erase):
+def test_an_original_stays_while_another_source_has_it(mine, tmp_path, erase):
     for name in ("one", "two"):
         mine(write(tmp_path / name, {"a.md": SECRET}) / "a.md", wing=name)
     erase("wing", wing="one")
@@ -178,7 +187,7 @@ def test_only_the_owner_erases():
         call("erase_drawer", HOST, id=add(SECRET).uid)
 
 
-def test_neither_an_earlier_version_nor_a_rewrapped_or_copied_file_keeps_it(tmp_path, erase):
+def test_neither_an_earlier_version_nor_a_rewrapped_or_copied_file_keeps_it(mine, tmp_path, erase):
     mine(write(tmp_path, {"a.md": "The zyxwalrus sleeps."}))
     mine(write(tmp_path, {"a.md": (wrapped := "The zyxwalrus sleeps, and\nit snores.")}))
     erase("drawer", id=saying("snores").uid)

@@ -1,6 +1,7 @@
 """The real command, with no server running."""
 
 import os
+import shutil
 import signal
 import socket
 import stat
@@ -120,6 +121,7 @@ def test_bad_input_names_the_cause(palace):
 
 
 def test_an_unreachable_database_is_named_without_its_password(palace):
+    shutil.rmtree(palace.home)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"postgresql://ana:hunter2@127.0.0.1:{closed.getsockname()[1]}/palace"
@@ -134,7 +136,7 @@ def test_an_unreachable_database_is_named_without_its_password(palace):
 def test_the_settings_file_can_name_another_database(palace):
     palace.run("add", "Shared note.", "--wing", "w", **NO_MODEL)
     url = f"postgresql://palace@/palace?host={palace.home}/sockets"
-    with Palace() as other:
+    with Palace(is_new=True) as other:
         write(other.home, {"settings.env": f'# mine\r\nPALACE_DATABASE_URL = "{url}"\r\n'})
 
         assert [drawer["text"] for drawer in other.drawers()] == ["Shared note."]

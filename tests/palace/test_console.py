@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from contacts.models import Delivery, Task
 from memories.models import Drawer, Job, Room, Source, Wing
+from memories.roles import metering
 from palace.console.login import new_link
 from palace.models import LoginLink, Token
 from tests.helpers import (
@@ -66,6 +67,8 @@ def test_every_page_opens_and_shows_stored_text_as_text(console, client_as, tmp_
     add("x", wing=MARKUP, room=MARKUP)
     call("create_tunnel", label=MARKUP, **ends)
     revise("correct", add(MARKUP, wing=MARKUP), AGENT, text=f"{MARKUP}!", reason=MARKUP)
+    call("set_model_role", role="asr", endpoint="http://127.0.0.1/v1", model=MARKUP)
+    metering.record("asr", 1, 1)
     call("watch_folder", path=str(tmp_path))
     call("create_contact_policy", name=MARKUP, enabled=True, greeting_text=MARKUP)
     for confirmed in (True, False):

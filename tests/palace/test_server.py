@@ -108,7 +108,7 @@ def test_a_second_server_and_a_taken_port_are_refused(served, palace):
     ids=["web", "idle worker", "postgres"],
 )
 def test_the_supervisor_recovers_from_a_kill(served, victim, which):
-    wait_for(lambda: len(served.processes("palace.server.cluster")) == 5)
+    wait_for(lambda: len(served.processes("palace.server.cluster")) == 6)
     process = served.processes(victim)[which]
     process.kill()
     wait_for(lambda: served.processes(victim) and process not in served.processes(victim))

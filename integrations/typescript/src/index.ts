@@ -38,6 +38,24 @@ export function connect(url: string, token: string): Palace {
   return client;
 }
 
+/** Store a document, picture or recording. */
+export async function upload(
+  palace: Palace,
+  file: File,
+  fields: Omit<components["schemas"]["UploadDocumentRequest"], "file">,
+): Promise<components["schemas"]["Uploaded"]> {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) {
+    if (value !== undefined) form.append(name, String(value));
+  }
+  form.append("file", file);
+  const { data } = await palace.POST("/api/v1/documents", {
+    body: { ...fields, file: file.name },
+    bodySerializer: () => form,
+  });
+  return data!;
+}
+
 /** Every row of a list. `page` fetches the page at a cursor. */
 export async function* every<Row>(
   page: (cursor?: string) => Promise<{ data?: { results: Row[]; next: string | null } }>,

@@ -590,6 +590,29 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/documents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Upload document
+         * @description Store a document, picture or recording. One with the name or `key` of an earlier upload to
+         *     the wing is its new version. Text is searchable at once; what needs a model follows in `job`.
+         *
+         *     Least role: host.
+         */
+        post: operations["upload_document"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/drawers": {
         parameters: {
             query?: never;
@@ -1272,6 +1295,28 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/jobs/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry job
+         * @description Start a job again that failed or is waiting. It keeps what it had finished.
+         *
+         *     Least role: owner.
+         */
+        post: operations["retry_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/lines": {
         parameters: {
             query?: never;
@@ -1286,6 +1331,132 @@ export interface paths {
          *     Least role: agent.
          */
         get: operations["read_lines"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/model-roles": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List model roles
+         * @description The roles that have a model.
+         *
+         *     Least role: owner.
+         */
+        get: operations["list_model_roles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/model-roles/{role}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get model role
+         * @description One role's model, with what it has used today.
+         *
+         *     Least role: owner.
+         */
+        get: operations["get_model_role"];
+        put?: never;
+        post?: never;
+        /**
+         * Remove model role
+         * @description Take a role's model away. What it made stays. Embedding and reranking return to the models
+         *     that Palace runs itself.
+         *
+         *     Least role: owner.
+         */
+        delete: operations["remove_model_role"];
+        options?: never;
+        head?: never;
+        /**
+         * Set model role
+         * @description Give a role its model, or change what is named of it. Jobs that were waiting go on. Another
+         *     embedding model has every drawer embedded again.
+         *
+         *     Least role: owner.
+         */
+        patch: operations["set_model_role"];
+        trace?: never;
+    };
+    "/api/v1/model-roles/{role}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Test model role
+         * @description Send a role's model a small request, and say what is wrong if anything is. If it works,
+         *     the jobs that were waiting go on.
+         *
+         *     Least role: owner.
+         */
+        post: operations["test_model_role"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/model-usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List model usage
+         * @description Each role's requests and tokens by day, newest first.
+         *
+         *     Least role: owner.
+         */
+        get: operations["list_model_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/originals/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get original
+         * @description The file that a source was read from, by the id of the source or of any of its drawers. It
+         *     is a download, or with `preview` in a form that a browser shows and never runs.
+         *
+         *     Least role: agent.
+         */
+        get: operations["get_original"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1592,6 +1763,29 @@ export interface paths {
          *     Least role: agent.
          */
         post: operations["search"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/search/pictures": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Search pictures
+         * @description The pictures, scanned pages and frames that are nearest to a description or to another
+         *     picture. It needs the image embedding role. A score is a cosine, and only its order tells.
+         *
+         *     Least role: agent.
+         */
+        post: operations["search_pictures"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2152,7 +2346,7 @@ export interface components {
             /** Format: date-time */
             at: string;
             readonly actor: string;
-            readonly role: components["schemas"]["RoleEnum"];
+            readonly role: components["schemas"]["AuditEntryRoleEnum"];
             /** @description Its number, as names can be used again. */
             readonly token: number | null;
             readonly action: string;
@@ -2163,6 +2357,13 @@ export interface components {
             /** Ids */
             readonly subjects: string[];
         };
+        /**
+         * @description * `agent` - Agent
+         *     * `host` - Host
+         *     * `owner` - Owner
+         * @enum {string}
+         */
+        AuditEntryRoleEnum: "agent" | "host" | "owner";
         AuditTrailPage: {
             /** @description The next page's URL, if any. */
             next: string | null;
@@ -2214,9 +2415,16 @@ export interface components {
             source: string | null;
             source_id: string | null;
             source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -2509,9 +2717,16 @@ export interface components {
             source: string | null;
             source_id: string | null;
             source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -2684,9 +2899,16 @@ export interface components {
             source: string | null;
             source_id: string | null;
             source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -2758,9 +2980,16 @@ export interface components {
             source: string | null;
             source_id: string | null;
             source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -2893,6 +3122,8 @@ export interface components {
             id: string;
             readonly kind: string;
             readonly state: components["schemas"]["JobState"];
+            source_id: string | null;
+            source_title: string | null;
             readonly done: number;
             readonly total: number;
             /** @description Since the job last made progress. */
@@ -2990,6 +3221,16 @@ export interface components {
             next: string | null;
             results: components["schemas"]["Job"][];
         };
+        ListModelRolesPage: {
+            /** @description The next page's URL, if any. */
+            next: string | null;
+            results: components["schemas"]["ModelRole"][];
+        };
+        ListModelUsagePage: {
+            /** @description The next page's URL, if any. */
+            next: string | null;
+            results: components["schemas"]["Usage"][];
+        };
         ListPredicatesPage: {
             /** @description The next page's URL, if any. */
             next: string | null;
@@ -3027,6 +3268,37 @@ export interface components {
         MergeWingsRequest: {
             /** @description The wing that remains. */
             into: string;
+        };
+        /**
+         * @description * `extraction` - Extraction
+         *     * `conflict` - Conflict
+         *     * `summary` - Summary
+         *     * `rerank` - Rerank
+         *     * `embedding` - Embedding
+         *     * `image_embedding` - Image embedding
+         *     * `vision` - Vision
+         *     * `asr` - Speech recognition
+         * @enum {string}
+         */
+        ModelPurpose: "extraction" | "conflict" | "summary" | "rerank" | "embedding" | "image_embedding" | "vision" | "asr";
+        ModelRole: {
+            readonly role: components["schemas"]["ModelPurpose"];
+            readonly endpoint: string;
+            readonly model: string;
+            /** Variable that holds the key */
+            readonly key_variable: string;
+            /** Timeout in seconds */
+            readonly timeout_seconds: number;
+            /** Tokens a day */
+            readonly daily_tokens: number | null;
+            /** Prefix of queries */
+            readonly query_prefix: string;
+            /** Prefix of passages */
+            readonly passage_prefix: string;
+            readonly dimensions: number | null;
+            /** @description The tokens a day that apply; 0 for no cap. */
+            cap: number;
+            readonly used_today: number;
         };
         MoveRequest: {
             /** @description Kept with the revision. */
@@ -3082,9 +3354,16 @@ export interface components {
             source: string | null;
             source_id: string | null;
             source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -3184,6 +3463,20 @@ export interface components {
             reason?: string;
             /** @description With no offset, it is in the policy's time zone. */
             due_at?: string;
+        };
+        PatchedSetModelRoleRequest: {
+            /** @description Such as http://127.0.0.1:11434/v1. */
+            endpoint?: string;
+            model?: string;
+            /** @description The NAME of the variable that holds the key, in the environment or settings file. */
+            key_variable?: string;
+            timeout_seconds?: number;
+            /** @description 0 for no cap. Unless set, a million, or none for an endpoint on this machine. */
+            daily_tokens?: number;
+            query_prefix?: string;
+            passage_prefix?: string;
+            /** @description For a model whose vectors may be shortened. 0 for their full length. */
+            dimensions?: number;
         };
         PatchedUpdateContactPolicyRequest: {
             /** @description Off by default. */
@@ -3601,9 +3894,16 @@ export interface components {
             source: string | null;
             source_id: string | null;
             source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -3655,13 +3955,14 @@ export interface components {
             text: string;
             conflict: string;
         };
-        /**
-         * @description * `agent` - Agent
-         *     * `host` - Host
-         *     * `owner` - Owner
-         * @enum {string}
-         */
-        RoleEnum: "agent" | "host" | "owner";
+        RoleCheck: {
+            role: components["schemas"]["ModelPurpose"];
+            works: boolean;
+            /** @description What it did, or what is wrong. */
+            detail: string;
+            /** Format: double */
+            seconds: number;
+        };
         RollBackRequest: {
             /** @description Kept with the revision. */
             reason: string;
@@ -3722,6 +4023,49 @@ export interface components {
          * @enum {string}
          */
         SearchMode: "fast" | "deep";
+        SearchPicturesRequest: {
+            /** @description Without it, all that are not private. */
+            wing?: string;
+            /** @description Adds this persona's own drawers. */
+            persona?: string;
+            /** @description `real` unless named. */
+            world?: string;
+            /**
+             * Format: date-time
+             * @description What held then, by all that Palace knows now.
+             */
+            as_of?: string;
+            /**
+             * Format: date-time
+             * @description What Palace believed then.
+             */
+            known_at?: string;
+            room?: string;
+            kind?: components["schemas"]["DrawerKind"][];
+            origin?: components["schemas"]["Origin"][];
+            speaker?: string;
+            /**
+             * Format: date-time
+             * @description From this year, month, day or time on.
+             */
+            since?: string;
+            /**
+             * Format: date-time
+             * @description Up to, and not including, this one.
+             */
+            before?: string;
+            /** @description A description. */
+            query?: string;
+            /** @description The id of a picture's drawer. */
+            like?: string;
+            /** @description A picture's file, in base64. */
+            picture?: string;
+            /** @description Also search the shared wings. */
+            shared?: boolean;
+            limit?: number;
+            /** @description The most tokens that `text` may have. */
+            budget?: number;
+        };
         SearchRequest: {
             /** @description Without it, all that are not private. */
             wing?: string;
@@ -3870,6 +4214,8 @@ export interface components {
             readonly world: string;
             /** Format: date-time */
             archived_at: string | null;
+            /** @description `GET /originals/ID` gives it. */
+            has_original: boolean;
         };
         /**
          * @description * `file` - Project file
@@ -3907,9 +4253,16 @@ export interface components {
             source: string | null;
             source_id: string | null;
             source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `headings`, `symbol`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -4150,6 +4503,56 @@ export interface components {
              * @description Now, unless given.
              */
             time?: string;
+        };
+        UploadDocumentRequest: {
+            /**
+             * Format: binary
+             * @description Its name tells its format, where its content does not.
+             */
+            file: string;
+            /** @description Created if there is none of this name. */
+            wing: string;
+            /** @description What its versions share. By default, the file's name. */
+            key?: string;
+            room?: string;
+            persona?: string;
+            world?: string;
+            /**
+             * Format: date-time
+             * @description By default a photograph's date, one in the name, or now.
+             */
+            occurred_at?: string;
+            /** @description For the owner alone. */
+            even_erased?: boolean;
+        };
+        /**
+         * @description * `new` - new
+         *     * `changed` - changed
+         *     * `unchanged` - unchanged
+         * @enum {string}
+         */
+        UploadOutcome: "new" | "changed" | "unchanged";
+        Uploaded: {
+            source: components["schemas"]["Source"];
+            outcome: components["schemas"]["UploadOutcome"];
+            /** @description Drawers. */
+            added: number;
+            superseded: number;
+            /** @description Secrets. */
+            masked: number;
+            /** @description In which models read its pictures and sound. */
+            job: components["schemas"]["Job"] | null;
+            notes: string[];
+        };
+        Usage: {
+            readonly role: components["schemas"]["ModelPurpose"];
+            /** Format: date */
+            readonly day: string;
+            readonly requests: number;
+            /** Tokens in */
+            readonly input_tokens: number;
+            /** Tokens out */
+            readonly output_tokens: number;
         };
         Version: {
             agent_version: string;
@@ -5432,6 +5835,40 @@ export interface operations {
             };
         };
     };
+    upload_document: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": components["schemas"]["UploadDocumentRequest"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Uploaded"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     list_drawers: {
         parameters: {
             query?: {
@@ -6642,6 +7079,38 @@ export interface operations {
             };
         };
     };
+    retry_job: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     read_lines: {
         parameters: {
             query: {
@@ -6670,6 +7139,245 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Lines"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    list_model_roles: {
+        parameters: {
+            query?: {
+                /** @description From `next`. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListModelRolesPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_model_role: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                role: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelRole"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    remove_model_role: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                role: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    set_model_role: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                role: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PatchedSetModelRoleRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelRole"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    test_model_role: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                role: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RoleCheck"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    list_model_usage: {
+        parameters: {
+            query?: {
+                /** @description From `next`. */
+                cursor?: string;
+                limit?: number;
+                /**
+                 * @description * `extraction` - Extraction
+                 *     * `conflict` - Conflict
+                 *     * `summary` - Summary
+                 *     * `rerank` - Rerank
+                 *     * `embedding` - Embedding
+                 *     * `image_embedding` - Image embedding
+                 *     * `vision` - Vision
+                 *     * `asr` - Speech recognition
+                 */
+                role?: "extraction" | "conflict" | "summary" | "rerank" | "embedding" | "image_embedding" | "vision" | "asr";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListModelUsagePage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_original: {
+        parameters: {
+            query?: {
+                /** @description For a browser to show. */
+                preview?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": string;
+                };
+            };
+            206: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": string;
                 };
             };
             default: {
@@ -7190,6 +7898,37 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["SearchRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Results"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    search_pictures: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["SearchPicturesRequest"];
             };
         };
         responses: {

@@ -1,7 +1,9 @@
 """The tools that recall, remember and correct."""
 
+from contextlib import suppress
 from typing import Any
 
+from memories.errors import InvalidInput, NotFound
 from palace.context.page import OPENING
 from palace.mcp.native.showing import DATE, NOTICE, OWN_WING, brief, only
 from palace.mcp.tools import Answer, Session, Tool, fields_of
@@ -35,8 +37,14 @@ def _revised(reply: dict[str, Any]) -> dict[str, Any]:
     return only(reply | more, ["id", "status", "origin", "revision", "staled", *more])
 
 
-def search(session: Session, **asked: Any) -> Answer:
-    return _page(session.call("search", **{"budget": SEARCH_TOKENS} | asked))
+def search(session: Session, *, pictures: bool = False, **asked: Any) -> Answer:
+    if pictures:
+        asked.pop("mode", None)
+        with suppress(NotFound, InvalidInput):
+            asked["like"] = session.call("get_drawer", id=asked["query"])["id"]
+            del asked["query"]
+    operation = "search_pictures" if pictures else "search"
+    return _page(session.call(operation, **{"budget": SEARCH_TOKENS} | asked))
 
 
 def read(session: Session, **asked: Any) -> Answer:
@@ -93,7 +101,13 @@ TOOLS = [
             since=DATE,
             as_of="What held at this date",
             budget="Most tokens to return",
-        ),
+        )
+        | {
+            "pictures": {
+                "type": "boolean",
+                "description": "By their look; query may be a picture's id",
+            }
+        },
         required=("query",),
     ),
     Tool(

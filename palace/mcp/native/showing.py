@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from memories.locators import describe
 from palace.context.page import OPENING
 
 LISTED = 50
@@ -16,5 +17,7 @@ def only(row: dict[str, Any], names: list[str]) -> dict[str, Any]:
 
 
 def brief(drawer: dict[str, Any]) -> dict[str, Any]:
+    place = "" if "lines" in drawer["locator"] else describe(drawer["locator"], with_names=False)
     more = {"date": drawer["occurred_at"], "lines": drawer["locator"].get("lines"), **drawer}
-    return only(more, [*_DRAWER, "date", "lines", "score", "corrected", "commitment_state"])
+    shown = ["date", "lines", "place", "generated_by", "score", "corrected", "commitment_state"]
+    return only(more | {"place": place * (drawer["kind"] == "passage")}, [*_DRAWER, *shown])

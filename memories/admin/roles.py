@@ -1,0 +1,102 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.utils.translation import gettext_lazy as _
+
+from memories.admin.base import ReadOnly, WithHistory
+from memories.admin.steps import Step, WithSteps
+from memories.errors import Unavailable
+from memories.models import ModelRole, Purpose, Usage
+from memories.roles import metering
+from memories.serializers.roles import RoleTermsSerializer
+
+_PREFIX = _("For embedding models that want one. Write a line break as \\n.")
+
+
+class Prefix(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, strip=False, help_text=_PREFIX, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return value and value.replace("\n", "\\n")
+
+    def clean(self, value: Any) -> str:
+        return super().clean(value).replace("\\n", "\n")
+
+
+class Change(Step):
+    name, title, most_rows = "edit", _("Change"), 1
+    endpoint = forms.CharField(
+        label=_("Endpoint"), help_text=_("OpenAI-compatible, such as http://127.0.0.1:11434/v1.")
+    )
+    model = forms.CharField(label=_("Model"))
+    key_variable = forms.CharField(
+        label=_("Variable that holds the key"),
+        required=False,
+        help_text=_("Its name, such as OPENAI_API_KEY. The key itself goes in the settings file."),
+    )
+    timeout_seconds = forms.IntegerField(label=_("Timeout in seconds"), required=False)
+    daily_tokens = forms.IntegerField(
+        label=_("Tokens a day"),
+        required=False,
+        help_text=_("0 for no cap. Unless set, a million, or none on this machine."),
+    )
+    query_prefix = Prefix(label=_("Prefix of queries"))
+    passage_prefix = Prefix(label=_("Prefix of passages"))
+    dimensions = forms.IntegerField(label=_("Shorten vectors to"), required=False)
+
+    def suggestions(self) -> dict[str, Any]:
+        return RoleTermsSerializer().to_representation(self.rows[0] if self.rows else ModelRole())
+
+    def run(self) -> None:
+        terms = self.cleaned_data | {"dimensions": self.cleaned_data["dimensions"] or 0}
+        for role in terms.pop("roles", [row.role for row in self.rows]):
+            self.operate("set_model_role", role=role, **terms)
+
+
+class Add(Change):
+    name, title = "add", _("Set a model")
+    roles = forms.MultipleChoiceField(
+        label=_("Roles"), choices=Purpose.choices, widget=forms.CheckboxSelectMultiple
+    )
+    field_order = ["roles"]
+
+
+class Try(Step):
+    name, title, calls_out = "test", _("Test"), True
+    explanation = _("The model gets a small request, with none of your memories in it.")
+
+    def run(self) -> None:
+        results = [(row, self.operate("test_model_role", role=row.role)) for row in self.rows]
+        if faults := [f"{row}: {each['detail']}" for row, each in results if not each["works"]]:
+            raise Unavailable(" ".join(faults))
+        for row, each in results:
+            messages.success(self.request, f"{row}: {each['detail']}")
+
+
+class Remove(Step):
+    name, title, is_final = "remove", _("Remove"), True
+    explanation = _("What the model made stays.")
+
+    def run(self) -> None:
+        for row in self.rows:
+            self.operate("remove_model_role", role=row.role)
+
+
+@admin.register(ModelRole)
+class ModelRoleAdmin(WithSteps, WithHistory, ReadOnly):
+    add_step, steps = Add, [Change, Try, Remove]
+    list_display = ["role", "model", "endpoint", "key_variable", "today"]
+    fields = [*list_display, "timeout_seconds", "query_prefix", "passage_prefix", "dimensions"]
+
+    @admin.display(description=_("tokens today"))
+    def today(self, role: ModelRole) -> str:
+        return f"{metering.used_today(role.role):,}" + (f" / {role.cap:,}" if role.cap else "")
+
+
+@admin.register(Usage)
+class UsageAdmin(ReadOnly):
+    list_display = ["day", "role", "requests", "input_tokens", "output_tokens"]
+    list_filter = ["role"]
+    ordering = ["-day", "role"]

@@ -1,0 +1,101 @@
+"""All that a file gives without a model."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from django.core.cache import cache
+
+from memories import limits, secret_patterns
+from memories.chunking.spans import size, split_evenly
+from memories.dates import parse_moment
+from memories.documents.parser import Parser
+from memories.errors import InvalidInput, TooLarge, Unreadable
+from memories.masking import masked
+from memories.readers.documents.formats import Format
+from memories.readers.documents.items import Medium, Passage
+from memories.text import storable
+
+# Raise this when the same file would be read differently, so that mining reads it again.
+VERSION = "1"
+FAILURE_SECONDS = 86_400
+
+
+@dataclass
+class Contents:
+    format: str
+    passages: list[Passage] = field(default_factory=list)
+    media: list[Medium] = field(default_factory=list)
+    taken_at: datetime | None = None
+    damage: list[str] = field(default_factory=list)
+
+    @property
+    def has_secrets(self) -> bool:
+        return any(secret_patterns.MARK in each.text for each in self.passages)
+
+    @property
+    def may_be_kept(self) -> bool:
+        """A file with secrets in it stays only until models have read it."""
+        return bool(self.media) or not self.has_secrets
+
+
+def check_size(length: int, most: int) -> None:
+    if length > most:
+        raise TooLarge(
+            f"It has {length / limits.MEGABYTE:,.1f} MB, and the limit is "
+            f"{most // limits.MEGABYTE:,} MB. Split it."
+        )
+
+
+def parse(parser: Parser, path: Path, name: str, format: Format, sha256: str) -> Contents:
+    """A failure is remembered, or a file that hangs would hold up every sync of its folder."""
+    if cause := cache.get(failure := f"unreadable {format.name} {sha256}"):
+        raise Unreadable(cause)
+    try:
+        return _parse(parser, path, name, format)
+    except Unreadable as error:
+        cache.set(failure, str(error), FAILURE_SECONDS)
+        raise
+
+
+def _parse(parser: Parser, path: Path, name: str, format: Format) -> Contents:
+    contents, length = Contents(format.name), 0
+    seen: Counter[str] = Counter()
+    for kind, *fields in parser.ask("items", path, format=format.name, name=name):
+        if kind == "Passage":
+            if (length := length + size(fields[0])) > limits.DOCUMENT_TEXT_BYTES:
+                megabytes = limits.DOCUMENT_TEXT_BYTES // limits.MEGABYTE
+                raise Unreadable(f"It has more than {megabytes} MB of text. Split it.")
+            contents.passages += cut(Passage(*fields))
+        elif kind == "Medium":
+            medium = Medium(*fields)
+            seen[medium.key] += 1  # two pages may look alike
+            contents.media.append(
+                Medium(medium.kind, f"{medium.key}{seen[medium.key]}", _clean(medium.locator))
+            )
+        elif kind == "Damage":
+            contents.damage += fields
+        else:
+            with suppress(InvalidInput):
+                contents.taken_at = parse_moment(fields[0])
+    if contents.media and not contents.passages:  # a scan, which can then be found by its name
+        contents.passages = cut(Passage(f"Scanned document: {name}", {}))
+    return contents
+
+
+def cut(passage: Passage) -> list[Passage]:
+    """Masked, and in pieces of a drawer's size."""
+    locator, pieces = _clean(passage.locator), split_evenly(masked(storable(passage.text)))
+    return [Passage(text, locator) for piece in pieces if (text := piece.strip())]
+
+
+def _clean(value: Any) -> Any:
+    """A locator holds headings, which are text of the file's too."""
+    if isinstance(value, dict):
+        return {name: _clean(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_clean, value))
+    return masked(storable(value)) if isinstance(value, str) else value

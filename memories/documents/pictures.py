@@ -1,0 +1,76 @@
+"""Finding pictures by a description, or by another picture."""
+
+import base64
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+from django.db.models import Func, IntegerField, Min, Q
+from pgvector import HalfVector
+from pgvector.django import MaxInnerProduct
+
+from memories.callers import Caller
+from memories.documents.parser import Parser
+from memories.errors import InvalidInput, Unreadable
+from memories.models import Drawer, Medium, ModelRole, Purpose
+from memories.reading import get_drawer
+from memories.recall.scoping import scope_for
+from memories.roles import embedding
+from memories.roles.endpoint import Endpoint, role_for
+
+
+def nearest(
+    caller: Caller,
+    *,
+    query: str = "",
+    like: str = "",
+    picture: bytes = b"",
+    limit: int = 10,
+    **where: Any,
+) -> tuple[list[Drawer], list[str]]:
+    """Each with its `score`, and some notes. It is an exact scan, as pictures are few."""
+    if sum(map(bool, (query, like, picture))) != 1:
+        raise InvalidInput("Give one of `query`, `like` and `picture`.")
+    role, scope = role_for(Purpose.IMAGE_EMBEDDING), scope_for(caller, **where)
+    if like:
+        vector = _stored_vector(get_drawer(caller=caller, id=like), role)
+    else:
+        asked = query or _as_jpeg(picture)
+        vector = embedding.embed_for_pictures(Endpoint(role, in_haste=True), asked)
+
+    within = Medium.objects.filter(drawer__in=Drawer.objects.recallable(scope))
+    sized = within.filter(vector_model=role.fingerprint).alias(
+        size=Func("vector", function="vector_dims", output_field=IntegerField())
+    )
+    distances = dict(
+        sized.filter(size=len(vector))
+        .values_list("drawer")
+        .annotate(distance=Min(MaxInnerProduct("vector", HalfVector(vector))))
+        .order_by("distance")[:limit]
+    )
+    drawers = Drawer.objects.with_places().in_bulk(distances)
+    for pk, drawer in drawers.items():
+        drawer.score = round(min(max(-distances[pk], 0), 1), 4)  # type: ignore[attr-defined]
+    notes = [] if drawers else ["No picture here has a vector yet. See `palace jobs`."]
+    return [drawers[pk] for pk in distances if pk in drawers], [*scope.notes, *notes]
+
+
+def _stored_vector(drawer: Drawer, role: ModelRole) -> Any:
+    named = Q(drawer=drawer) | Q(key=drawer.locator.get("medium"))
+    own = Medium.objects.filter(named, source=drawer.source_id, vector_model=role.fingerprint)
+    if not (medium := own.first()):
+        raise InvalidInput(f"like: {drawer.uid} is no picture, or has no vector yet.")
+    return np.array(medium.vector)
+
+
+def _as_jpeg(picture: bytes) -> bytes:
+    with tempfile.NamedTemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as file, Parser() as parser:
+        file.write(picture)
+        file.flush()
+        try:
+            (jpeg,) = parser.ask("jpeg", Path(file.name), format="picture", locator={})
+        except Unreadable as error:
+            raise InvalidInput(f"picture: {error}") from None
+    return base64.b64decode(jpeg)

@@ -1,0 +1,39 @@
+"""Recording which parts of a source wait for a model, and seeing that a job will read them."""
+
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef
+
+from memories import jobs
+from memories.models import Job, Medium, Source
+from memories.readers.documents import items
+
+READ_JOB = "read"
+
+
+def set_media(source: Source, media: Sequence[items.Medium]) -> None:
+    """Of a new version. Those that were there before keep what was done for them."""
+    source.media.exclude(key__in=[each.key for each in media]).delete()
+    Medium.objects.bulk_create(
+        (Medium(source=source, **each._asdict()) for each in media),
+        update_conflicts=True,
+        unique_fields=["source", "key"],
+        update_fields=["locator"],
+    )
+    source.jobs.filter(kind=READ_JOB).delete()  # one that is running finds that it has gone
+    if media:
+        _start(source)
+
+
+def request_for_pictures() -> None:
+    """A model that is new has not seen those that were read before."""
+    pictures = Medium.objects.filter(source=OuterRef("pk")).exclude(kind="sound")
+    waiting = Job.objects.filter(source=OuterRef("pk"), kind=READ_JOB, state=Job.State.PENDING)
+    sources = Source.objects.filter(Exists(pictures), ~Exists(waiting), archived_at=None)
+    for source in sources.exclude(original=""):
+        source.jobs.filter(kind=READ_JOB).exclude(state=Job.State.RUNNING).delete()
+        _start(source)
+
+
+def _start(source: Source) -> None:
+    jobs.start(READ_JOB, source=source, wing_id=source.wing_id)

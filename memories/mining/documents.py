@@ -1,0 +1,106 @@
+"""Mining one document, picture or recording."""
+
+import hashlib
+import os
+from datetime import UTC, datetime
+from functools import cached_property
+
+from memories import originals
+from memories.dates import date_in_name
+from memories.documents import contents, drafts, queueing
+from memories.documents.contents import Contents
+from memories.mining import filing, skips
+from memories.mining.files import FILE, MinedFile
+from memories.mining.options import Mode
+from memories.mining.run import Run
+from memories.mining.skips import Reason, Skipped
+from memories.mining.walk import Found
+from memories.models import Drawer, Source, Wing
+from memories.readers.documents.formats import Format, format_of
+from memories.text import digest, path_text
+
+ROUTED_BY = 50  # passages
+
+
+def format_to_read(run: Run, found: Found) -> Format | None:
+    """None for a file that is read as text or as a chat."""
+    mode, survey, project = run.options.mode, run.survey, found.project
+    if mode == Mode.MEMORY or not (format := format_of(found.path, found.path.name)):
+        return None
+    if format.name == "html":  # among code it is code
+        is_code = mode == Mode.PROJECT or skips.is_code(project)
+        return None if is_code or skips.is_in_an_export(found.path) else format
+    if format.is_media and survey.is_folder:
+        if mode == Mode.CONVOS or skips.comes_with_an_export(found.path):
+            raise Skipped(Reason.COMPANION if mode == Mode.AUTO else Reason.NOT_A_CHAT)
+        if skips.is_code(project) and project.root.is_relative_to(survey.root):
+            raise Skipped(Reason.ASSET)
+    return format
+
+
+class DocumentFile(MinedFile):
+    def __init__(self, run: Run, found: Found, format: Format) -> None:
+        super().__init__(run, found)
+        self._format, self.format, self.kind = format, format.name, self.usual_kind()
+        self.is_prose = format.name not in ("csv", "xlsx")
+        self.rules = filing.room_rules(found) if self.kind == FILE else ()
+        self.recipe = digest(contents.VERSION, self.kind, format.name, repr(self.rules))
+        self._status = found.path.stat()
+        contents.check_size(self._status.st_size, format.most_bytes)
+        self.sha256 = self._hash()
+        self._has_new_drafts = False
+        if not (self.earlier and self.is_as_mined(self.earlier)):
+            self.damage = self.read.damage  # parsed now, before any lock is taken
+
+    @cached_property
+    def read(self) -> Contents:
+        if not self._status.st_size:
+            return Contents(self.format)
+        path = self.found.path
+        return contents.parse(
+            self.run.parser, path, path_text(path.name), self._format, self.sha256
+        )
+
+    def is_empty(self) -> bool:
+        return not self.read.passages
+
+    def drafts(self, wing: Wing, source: Source | None) -> list[Drawer]:
+        self._has_new_drafts = True
+        text = "\n".join(each.text for each in self.read.passages[:ROUTED_BY])
+        modified = datetime.fromtimestamp(self._status.st_mtime, UTC)
+        return drafts.of_version(
+            source,
+            self.read,
+            occurred_at=self.read.taken_at or date_in_name(self.found.path.name) or modified,
+            **filing.rooms_for(wing, self.found, text, self.rules),
+        )
+
+    def keep_original(self, source: Source) -> bool:
+        if self.read.may_be_kept:
+            with self.found.path.open("rb") as file:
+                originals.keep(source, file, is_as_hashed=self._is_untouched)
+        return self.read.may_be_kept
+
+    def finish(self, source: Source) -> None:
+        if self._has_new_drafts:
+            queueing.set_media(source, self.read.media)
+        if source.stamp != (stamp := _stamp_of(self._status)):
+            Source.objects.filter(pk=source.pk).update(stamp=stamp)
+
+    def _hash(self) -> str:
+        """A watched folder's films are not read through on every sync."""
+        if (
+            self.earlier
+            and self.earlier.stamp == _stamp_of(self._status)
+            and not self.run.options.force
+        ):
+            return self.earlier.content_hash
+        with self.found.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _is_untouched(self) -> bool:
+        return _stamp_of(self.found.path.stat()) == _stamp_of(self._status)
+
+
+def _stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -1,0 +1,139 @@
+"""What mining does with any file that is one source: find that, and bring it up to date."""
+
+from pathlib import Path
+
+from memories import audit, originals
+from memories.dates import date_in_name
+from memories.erasure import tombstones
+from memories.ingest import versions
+from memories.ingest.store import revise
+from memories.locks import lock_until_commit
+from memories.mining import copies
+from memories.mining.options import Mode
+from memories.mining.report import Mined, Outcome
+from memories.mining.run import Run
+from memories.mining.skips import Reason, Skipped
+from memories.mining.walk import Found
+from memories.models import Drawer, Source, Wing
+from memories.projects.resolver import Project
+from memories.text import path_text
+
+FILE, CONVERSATION, DOCUMENT = Source.Kind.FILE, Source.Kind.CONVERSATION, Source.Kind.DOCUMENT
+
+
+class MinedFile:
+    kind: Source.Kind
+    format: str
+    sha256: str
+    recipe: str
+    is_prose = False  # so it may be tagged
+
+    def __init__(self, run: Run, found: Found) -> None:
+        self.run, self.found, self.mode = run, found, run.options.mode
+        self.project: Project = found.project
+        self.earlier = run.wings.stored_as(found)
+        self.damage: list[str] = []
+
+    def mine(self) -> Mined:
+        """Within a transaction."""
+        wings = self.run.wings
+        wing = wings.of_files(self.project) if self.kind == FILE else wings.of_chats(self.project)
+        lock_until_commit(f"source {wing.pk} {self.found.key}")
+        source, lifted = self.run.locked_source(wing, self.found.key, self.sha256)
+        if source and self.is_as_mined(source) and not lifted:
+            self._note_place(source)
+            mined = Mined(wing, Outcome.UNCHANGED)
+        elif self.is_empty() and (not source or source.archived_at):
+            raise Skipped(Reason.EMPTY)
+        else:
+            source, mined = self._apply(wing, source)
+        self.finish(source)
+        if self.is_prose:
+            mined.tagged = self.run.tag(source.drawers.all())
+        return mined
+
+    def is_empty(self) -> bool:
+        raise NotImplementedError
+
+    def drafts(self, wing: Wing, source: Source | None) -> list[Drawer]:
+        raise NotImplementedError
+
+    def keep_original(self, source: Source) -> bool:
+        """Returns whether it has one that may be kept."""
+        raise NotImplementedError
+
+    def finish(self, source: Source) -> None:
+        """Once the source is up to date."""
+
+    def usual_kind(self) -> Source.Kind:
+        """What outlives its file goes on doing so, unless --mode project says otherwise."""
+        if self.mode in (Mode.PROJECT, Mode.MEMORY):
+            return FILE
+        if self.earlier and self.earlier.kind == CONVERSATION:
+            raise Skipped(Reason.NO_TURNS, "The turns that it had are kept.")
+        if self.earlier:
+            return Source.Kind(self.earlier.kind)
+        in_project = self.run.survey.is_folder or self.found.project.established
+        return FILE if self.mode == Mode.AUTO and in_project else DOCUMENT
+
+    def is_as_mined(self, source: Source) -> bool:
+        is_same = (source.content_hash, source.recipe) == (self.sha256, self.recipe)
+        return is_same and not (source.archived_at or self.run.options.force)
+
+    def _apply(self, wing: Wing, source: Source | None) -> tuple[Source, Mined]:
+        found, drafts, has_turns = self.found, self.drafts(wing, source), self.kind == CONVERSATION
+        outcome = Outcome.CHANGED
+        if not source:
+            source = self.run.absences.take_moved(found, wing, self.kind, self.sha256, drafts)
+            outcome = Outcome.MOVED if source else Outcome.NEW
+            tombstones.inherit(found.key, source.key if source else "", wing, self.sha256)
+            drafts = self.drafts(wing, source) if source and source.media.exists() else drafts
+            source = source or self.run.new_source(wing)
+        if has_turns:
+            drafts = copies.without_copied_start(source, found.path.name, drafts)
+        marks = tombstones.marks_in(found.key)
+        sifted = list(tombstones.sift(drafts, marks)) if marks else drafts
+
+        refile = (source.key, source.recipe) != (found.key, self.recipe) or self.run.options.force
+        only_grows = source.kind == self.kind == CONVERSATION
+        self._describe(source, has_erasures=bool(marks))
+        changes = versions.apply_version(source, sifted, refile=refile, only_grows=only_grows)
+        if outcome == Outcome.MOVED and not has_turns and (day := date_in_name(found.path.name)):
+            misdated = source.drawers.filter(left_source=False).exclude(occurred_at=day)
+            revise(
+                list(misdated.values_list("pk", flat=True)),
+                reason="Its file was renamed",
+                occurred_at=day,
+            )
+        if outcome == Outcome.CHANGED and not (changes.added or changes.retired):
+            outcome = Outcome.UNCHANGED
+        return source, Mined(
+            wing,
+            outcome,
+            added=changes.added,
+            superseded=changes.retired,
+            held_back=changes.held_back,
+            masked=changes.masked,
+            erased=len({draft.uid for draft in drafts} - {draft.uid for draft in sifted}),
+            rooms={draft.room.name for draft in sifted},
+        )
+
+    def _describe(self, source: Source, *, has_erasures: bool) -> None:
+        source.key, source.kind, source.archived_at = self.found.key, self.kind, None
+        source.content_hash, source.recipe, source.format = self.sha256, self.recipe, self.format
+        # With erased words in it, no copy may be kept.
+        if has_erasures or self.run.options.dry_run or not self.keep_original(source):
+            originals.drop(source)
+        self._note_place(source, changed=True)
+
+    def _note_place(self, source: Source, *, changed: bool = False) -> None:
+        path = path_text(self.found.path)
+        # A worktree is soon removed, so the main checkout's path is kept while it is as good.
+        elsewhere = source.path != path and not (
+            source.path == source.key and Path(source.path).exists()
+        )
+        if changed or elsewhere:
+            source.path, source.title = path, path_text(self.found.path.name)
+            source.mined_from = path_text(self.run.survey.root)
+            source.save()
+            audit.note(source)

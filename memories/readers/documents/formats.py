@@ -1,0 +1,96 @@
+"""Telling a document's format: by its content where that shows it, and else by its name."""
+
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+from memories import limits
+from memories.errors import Unreadable
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    reader: str  # a module of this package
+    suffixes: str
+    is_media: bool = False
+    most_bytes: int = limits.DOCUMENT_BYTES
+
+
+_RECORDING: dict[str, Any] = {
+    "reader": "recording",
+    "is_media": True,
+    "most_bytes": limits.RECORDING_BYTES,
+}
+FORMATS = {
+    each.name: each
+    for each in (
+        Format("pdf", "pdf", ".pdf"),
+        Format("docx", "word", ".docx"),
+        Format("pptx", "slides", ".pptx .pptm"),
+        Format("xlsx", "workbook", ".xlsx .xlsm"),
+        Format("csv", "separated", ".csv .tsv"),
+        Format("html", "html", ".html .htm .xhtml", most_bytes=2 * limits.TEXT_FILE_BYTES),
+        Format("subtitles", "subtitles", ".srt .vtt", most_bytes=limits.TEXT_FILE_BYTES),
+        Format("svg", "svg", ".svg", is_media=True, most_bytes=limits.TEXT_FILE_BYTES),
+        Format(
+            "picture", "picture", ".png .jpg .jpeg .webp .gif .bmp .tif .tiff .avif", is_media=True
+        ),
+        Format(
+            "audio",
+            suffixes=".mp3 .wav .m4a .aac .flac .ogg .oga .opus .amr .wma .aiff",
+            **_RECORDING,
+        ),
+        Format(
+            "video", suffixes=".mp4 .m4v .mov .mkv .webm .avi .wmv .mpg .mpeg .3gp", **_RECORDING
+        ),
+    )
+}
+_BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes.split()}
+_BY_FOLDER = {"word": "docx", "ppt": "pptx", "xl": "xlsx"}
+_PICTURE_MARKS = (b"\x89PNG\r\n", b"\xff\xd8\xff")
+_OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0"
+_SAVE_AS = {
+    ".doc": "DOCX",
+    ".odt": "DOCX",
+    ".xls": "XLSX",
+    ".ods": "XLSX",
+    ".ppt": "PPTX",
+    ".odp": "PPTX",
+    ".heic": "JPEG",
+}
+
+
+def format_of(path: Path, name: str) -> Format | None:
+    """None for any other file, such as plain text or a chat."""
+    suffix = PurePath(name).suffix.lower()
+    with path.open("rb") as file:
+        start = file.read(16)
+    named = _BY_SUFFIX.get(suffix)
+    if start.startswith(b"%PDF-") and suffix != ".ai":
+        return FORMATS["pdf"]
+    if start.startswith(_PICTURE_MARKS):
+        return FORMATS["picture"]
+    if start.startswith(b"PK") and (office := _office_format(path)):
+        return office
+    if named and start.startswith(_OLD_OFFICE_MARK):
+        raise Unreadable(
+            "It is encrypted, or in Office's format of before 2007. "
+            f"Save a copy as {named.name.upper()} with no password."
+        )
+    if suffix in _SAVE_AS and start.startswith((_OLD_OFFICE_MARK, b"PK", b"\0\0\0")):
+        raise Unreadable(f"Palace does not read {suffix} files. Save it as {_SAVE_AS[suffix]}.")
+    return named
+
+
+def _office_format(path: Path) -> Format | None:
+    with (
+        suppress(zipfile.BadZipFile, ValueError, NotImplementedError),
+        zipfile.ZipFile(path) as archive,
+    ):
+        tops = {name.partition("/")[0] for name in archive.namelist()}
+        if "[Content_Types].xml" in tops:
+            return next((FORMATS[name] for top, name in _BY_FOLDER.items() if top in tops), None)
+    return None

@@ -1,0 +1,146 @@
+"""HTML: what a reader of the page would read, without scripts and navigation."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from memories.readers.documents.flow import Flow
+from memories.readers.documents.items import Item
+from memories.readers.documents.texts import text_of
+
+_UNREAD = set("script style template noscript nav svg canvas iframe object select dialog".split())
+_UNREAD_ROLES = set("navigation menu menubar search banner contentinfo".split())
+_NAVIGATION = re.compile(r"(?:^|\s)(?:nav|navbar|navigation|breadcrumbs?|skip-link)(?:$|\s)")
+_INVISIBLE = re.compile(r"display\s*:\s*none")
+_BLOCKS = set(
+    """address article aside blockquote body caption dd details div dl dt fieldset figcaption figure
+    footer form header hr legend li main ol p section summary table td th tr ul""".split()
+)
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_SPACE = re.compile(r"[ \t\n\f]+")
+
+
+def read(path: Path, name: str) -> Iterator[Item]:
+    page, flow = LexborHTMLParser((yield from text_of(path))), Flow()
+    title, first_heading = page.css_first("head > title"), page.css_first("h1")
+    if title and not (first_heading and _inline(first_heading) == _inline(title)):
+        flow.heading(0, _inline(title))
+    if page.body:
+        _Walk(flow).through(page.body)
+    yield from flow.passages()
+
+
+class _Walk:
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._words: list[str] = []
+
+    def through(self, body: LexborNode) -> None:
+        # No recursion: a page that never closes its tags nests thousands deep.
+        waiting: list[LexborNode | None] = [None, *reversed(_children(body))]
+        while waiting:
+            if (node := waiting.pop()) is None:
+                self._end_paragraph()
+            elif node.tag in _HEADINGS or node.tag == "pre" or _is_data_table(node):
+                self._end_paragraph()
+                self._whole(node)
+            elif node.tag in _BLOCKS:
+                self._end_paragraph()
+                waiting += [None, *reversed(_children(node))]
+            else:
+                self._words.append(_own_words(node))
+                waiting += reversed(_children(node))
+
+    def _whole(self, node: LexborNode) -> None:
+        if node.tag == "pre":
+            self._flow.paragraph(node.text().strip("\n"))
+        elif node.tag in _HEADINGS:
+            self._flow.heading(_HEADINGS[node.tag], _inline(node).removesuffix("¶").strip())
+        else:
+            if caption := node.css_first("caption"):
+                self._flow.paragraph(_inline(caption))
+            is_marked = len(node.css("thead > tr")) == 1
+            self._flow.table(_rows(node), has_header=is_marked)
+
+    def _end_paragraph(self) -> None:
+        self._flow.paragraph(_tidy(self._words))
+        self._words = []
+
+
+def _children(node: LexborNode) -> list[LexborNode]:
+    return (
+        []
+        if node.is_text_node
+        else [each for each in node.iter(include_text=True) if _is_read(each)]
+    )
+
+
+def _is_read(node: LexborNode) -> bool:
+    if not node.is_element_node:
+        return node.is_text_node
+    attributes = {name: value or "" for name, value in node.attributes.items()}
+    if (
+        node.tag in _UNREAD
+        or "hidden" in attributes
+        or _INVISIBLE.search(attributes.get("style", ""))
+    ):
+        return False
+    names = f"{attributes.get('id', '')} {attributes.get('class', '')}"
+    is_frame = attributes.get("role") in _UNREAD_ROLES or _NAVIGATION.search(names)
+    return not is_frame or bool(node.css_first("h1, main, article"))
+
+
+def _own_words(node: LexborNode) -> str:
+    if node.is_text_node:
+        return _SPACE.sub(" ", node.text_content or "")
+    if node.tag == "img" and (description := node.attributes.get("alt")):
+        return f" [{description}] "
+    return "\n" if node.tag == "br" else ""
+
+
+def _inline(node: LexborNode) -> str:
+    words, waiting = [], [node]
+    while waiting:
+        each = waiting.pop()
+        words.append(" " if each.tag in _BLOCKS else _own_words(each))
+        waiting += reversed(_children(each))
+    return _tidy(words)
+
+
+def _tidy(words: list[str]) -> str:
+    lines = "".join(words).split("\n")
+    return "\n".join(" ".join(line.split()) for line in lines).strip()
+
+
+def _is_data_table(node: LexborNode) -> bool:
+    """Mails and old pages use tables for their layout."""
+    if node.tag != "table" or node.attributes.get("role") == "presentation":
+        return False
+    return (
+        len(node.css("table")) <= 1 and len(node.css("tr")) > 1 and not node.css_first("h1, h2, h3")
+    )
+
+
+def _rows(table: LexborNode) -> Iterator[list[str]]:
+    reaching_down: dict[int, tuple[str, int]] = {}  # by column: its text, and its last row
+    for number, row in enumerate(filter(_is_read, table.css("tr"))):
+        cells: list[str] = []
+        for cell in [*(each for each in row.iter() if each.tag in ("td", "th")), None]:
+            while (above := reaching_down.get(len(cells))) and number <= above[1]:
+                cells.append(above[0])
+            if cell:
+                text = _inline(cell) if _is_read(cell) else ""
+                # Under a header's tall cell, the second row of the header has a gap.
+                reaching_down[len(cells)] = (
+                    text * bool(number or cell.tag == "td"),
+                    number + _span(cell, "rowspan") - 1,
+                )
+                cells += [text, *[""] * (_span(cell, "colspan") - 1)]
+        yield cells
+
+
+def _span(cell: LexborNode, name: str) -> int:
+    value = cell.attributes.get(name) or ""
+    return max(1, min(int(value[:4]), 1000)) if value.isdecimal() else 1

@@ -1,0 +1,111 @@
+"""PDF: each page's text under its bookmark. A page that is only a picture is left for a model."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pypdfium2
+from PIL.Image import Image
+from pypdfium2 import raw
+
+from memories import limits
+from memories.errors import Unreadable
+from memories.readers.documents.items import (
+    Damage,
+    Headings,
+    Item,
+    Locator,
+    Medium,
+    Passage,
+    key_of,
+)
+
+# A scan may still have a stamp or a page number as text.
+FEW_CHARACTERS = 150
+SHORTEST_SECTION = 80  # less is a running head, or the heading above
+SCAN_PIXELS = 2000
+_LOCKED = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+# Fonts map some glyphs to ligatures and radicals, which look like the usual characters.
+_LOOK_ALIKES = re.compile("[\ufb00-\ufb06\u2f00-\u2fdf\uf900-\ufaff]")
+_BREAK_HYPHEN = re.compile("[\x02\ufffe]\n?")
+_WRAPPED_CHINESE = re.compile("(?<=[^\n]{15}[\u4e00-\u9fff，、])\n(?=[\u4e00-\u9fff，。、])")
+_NO_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\ue000-\uf8ff\ufffd]")
+
+
+def read(path: Path, name: str) -> Iterator[Item]:
+    with closing(_opened(path)) as document:
+        if len(document) > limits.DOCUMENT_PAGES:
+            raise Unreadable(
+                f"It has {len(document):,} pages, and the limit is {limits.DOCUMENT_PAGES:,}. "
+                "Split it."
+            )
+        bookmarks, headings = _bookmarks(document), Headings()
+        for index in range(len(document)):
+            try:
+                with closing(document[index]) as page:
+                    yield from _page(page, index + 1, headings, bookmarks.get(index, []))
+            except pypdfium2.PdfiumError:
+                yield Damage(f"page {index + 1} is damaged")
+
+
+def picture(path: Path, locator: Locator) -> Image:
+    with closing(_opened(path)) as document:
+        page = document[locator["page"] - 1]
+        return page.render(scale=SCAN_PIXELS / max(page.get_size())).to_pil().copy()
+
+
+def _opened(path: Path) -> Any:
+    try:
+        return pypdfium2.PdfDocument(path)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in _LOCKED:
+            raise Unreadable("It is encrypted. Save a copy with no password.") from None
+        raise
+
+
+def _bookmarks(document: Any) -> dict[int, list[tuple[int, str]]]:
+    by_page: dict[int, list[tuple[int, str]]] = {}
+    for bookmark in document.get_toc():
+        if (target := bookmark.get_dest()) and (title := bookmark.get_title()).strip():
+            by_page.setdefault(target.get_index(), []).append((bookmark.level, title))
+    return by_page
+
+
+def _page(
+    page: Any, number: int, headings: Headings, bookmarks: list[tuple[int, str]]
+) -> Iterator[Item]:
+    with closing(page.get_textpage()) as characters:
+        text = _BREAK_HYPHEN.sub("", characters.get_text_range().replace("\r\n", "\n"))
+    legible = _NO_CHARACTER.sub("", text)
+    is_garbled = len(legible) < len(text) / 2  # its fonts do not say which characters they draw
+    plain = _LOOK_ALIKES.sub(lambda match: unicodedata.normalize("NFKC", match[0]), legible)
+    rest = "" if is_garbled else plain
+    for level, title in bookmarks:
+        words = r"\s*".join(map(re.escape, title.split()))
+        start = re.search(rf"^[\d. ]*{words}", rest, re.MULTILINE)
+        if start and start.start() > SHORTEST_SECTION:
+            yield Passage(_unwrapped(rest[: start.start()]), {"page": number, **headings.setting})
+            rest = rest[start.start() :]
+        headings.enter(level, title)
+    locator = {"page": number, **headings.setting}
+    yield Passage(_unwrapped(rest), locator)
+    if is_garbled or (len(legible.strip()) < FEW_CHARACTERS and _is_drawn(page, legible)):
+        thumbnail = page.render(scale=400 / max(page.get_size()), grayscale=True)
+        yield Medium("page", key_of(bytes(thumbnail.buffer)), locator)
+
+
+def _unwrapped(text: str) -> str:
+    """A Chinese line may end within a word, which could then not be found."""
+    return _WRAPPED_CHINESE.sub("", text)
+
+
+def _is_drawn(page: Any, text: str) -> bool:
+    if not text.strip():
+        return any(True for _ in page.get_objects())
+    width, height = page.get_size()
+    bounds = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return covered > width * height / 2

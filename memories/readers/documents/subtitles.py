@@ -1,0 +1,50 @@
+"""SubRip and WebVTT."""
+
+import html
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memories.errors import Unreadable
+from memories.readers.documents.items import Item
+from memories.readers.documents.texts import text_of
+from memories.readers.documents.timed import Segment, timed_passages
+
+_TIME = r"(?:(\d{1,3}):)?(\d\d?):(\d\d?)(?:[.,](\d{1,3}))?"
+_TIMING = re.compile(rf"^[^\S\n]*{_TIME}\s*-->\s*{_TIME}.*$", re.MULTILINE)
+_VOICE = re.compile(r"<v(?:\.\S+)?\s+([^>]+)>")
+_MARKUP = re.compile(r"</?(?:[biucv]|font|lang|ruby|rt)\b[^>]*>|<[\d:.]+>|\{\\[^}]*\}")
+
+
+def read(path: Path, name: str) -> Iterator[Item]:
+    text = yield from text_of(path)
+    if text.strip() and not (_TIMING.search(text) or text.lstrip().startswith("WEBVTT")):
+        raise Unreadable("It has no times such as `00:00:01,000 --> 00:00:02,000`.")
+    yield from timed_passages(_cues(text, is_vtt=text.lstrip().startswith("WEBVTT")))
+
+
+def _cues(text: str, *, is_vtt: bool) -> Iterator[Segment]:
+    timings = list(_TIMING.finditer(text))
+    shown: list[str] = []
+    last_end = -1.0
+    for timing, following in zip(timings, [*timings[1:], None], strict=False):
+        body = text[timing.end() : following.start() if following else None]
+        start, end = _seconds(*timing.groups("")[:4]), _seconds(*timing.groups("")[4:])
+        lines = _lines(body, is_vtt=is_vtt, is_last=not following)
+        # Automatic captions roll: each cue opens with the line that the last one ended on.
+        rolls = is_vtt and start <= last_end and lines[:1] == shown[-1:]
+        yield Segment(start, max(start, end), " ".join(lines[1:] if rolls else lines))
+        shown, last_end = lines or shown, end
+
+
+def _lines(body: str, *, is_vtt: bool, is_last: bool) -> list[str]:
+    if is_vtt:  # an empty line ends a cue, and what follows is a note or the next one's id
+        body = body.partition("\n\n")[0]
+    elif not is_last:
+        body = re.sub(r"\n\s*\d+[^\S\n]*\n\Z", "", body)
+    plain = html.unescape(_MARKUP.sub("", _VOICE.sub(r"\1: ", body)))
+    return [line.strip() for line in plain.split("\n") if line.strip()]
+
+
+def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
+    return 3600 * int(hours or 0) + 60 * int(minutes) + float(f"{seconds}.{fraction}0")

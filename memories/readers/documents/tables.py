@@ -1,0 +1,138 @@
+"""A table's rows as lines that each carry the header, so that any of them makes sense alone.
+
+Cells stay as they were written: 1.234 and 01/02/2024 can be read two ways, and Palace guesses
+neither.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
+
+from memories.readers.documents.items import Locator, Passage, Piece, gather
+
+SAMPLE_ROWS = 40
+LONGEST_LABEL = 100
+_FIGURE = re.compile(r"[\W_]*(?:[A-Z]{3}\s?)?\d[\d\W_TZeE年月日]*\w{0,3}\W*")
+_PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/年]\d\d?(?:[-/月]\d\d?)?)?[年月日]?|\d\d?月")
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[int]:
+        return [index for index, cell in enumerate(self.cells) if cell]
+
+    @property
+    def figures(self) -> set[int]:
+        return {index for index in self.filled if _FIGURE.fullmatch(self.cells[index][:50])}
+
+
+class Line(NamedTuple):
+    text: str
+    row: int
+    columns: tuple[int, int]
+
+
+def lines(
+    numbered: Iterable[tuple[int, Sequence[str]]], *, has_header: bool = False
+) -> Iterator[Line]:
+    """Titles and the header itself are lines too, so a wrong guess of the header loses nothing."""
+    tidy = (Row(number, [" ".join(cell.split()) for cell in cells]) for number, cells in numbered)
+    rows = (row for row in tidy if any(row.cells))
+    sample = list(islice(rows, SAMPLE_ROWS))
+    start, labels = (1, sample[0].cells) if has_header and sample else _header_in(sample)
+    yield from (_line(row, []) for row in sample[:start])
+
+    header = sample[start - 1].cells if start else None
+    figures: set[int] = set()  # the columns that have had any, under this header
+    last, may_open = 0, False
+    for row in chain(sample[start:], rows):
+        may_open = may_open or row.number > last + 1
+        last, filled = row.number, row.filled
+        if may_open and len(filled) == 1 and figures and len(labels) > 2:
+            yield _line(row, [])  # a note, or the next table's title
+            continue
+        if may_open and figures and _opens_another(row, figures):
+            labels, header, figures = row.cells, row.cells, set()
+        may_open = False
+        if row.cells == header:
+            yield _line(row, [])
+        else:
+            figures = figures or row.figures
+            yield _line(row, labels)
+
+
+def sheet_passages(
+    numbered: Iterable[tuple[int, Sequence[str]]], setting: Locator
+) -> Iterator[Passage]:
+    return gather((Piece(line.text, setting, line) for line in lines(numbered)), _cells)
+
+
+def _cells(held: list[Line]) -> Locator:
+    left, right = min(each.columns[0] for each in held), max(each.columns[1] for each in held)
+    return {"cells": f"{_column_name(left)}{held[0].row}:{_column_name(right)}{held[-1].row}"}
+
+
+def _column_name(index: int) -> str:
+    return (_column_name(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def _line(row: Row, labels: list[str]) -> Line:
+    pairs = zip_longest(labels, row.cells, fillvalue="")
+    cells = (f"{label[:LONGEST_LABEL]}: {cell}" if label else cell for label, cell in pairs if cell)
+    filled = row.filled
+    return Line(" | ".join(cells), row.number, (filled[0], filled[-1]))
+
+
+def _header_in(sample: list[Row]) -> tuple[int, list[str]]:
+    """How many rows come before the data, and the columns' labels. A title is a narrower row."""
+    widths = sorted(len(row.filled) for row in sample)
+    if not widths or widths[-1] < 2:
+        return 0, []
+    usual = max(widths[-1 - len(widths) // 4], 2)
+    wide = [at for at, row in enumerate(sample) if len(row.filled) >= max(2, 0.6 * usual)]
+    for at in wide[:5]:
+        row, below = sample[at], sample[at + 1 : at + 3]
+        is_narrower = below and len(row.filled) < len(below[0].filled)
+        if is_narrower and len(below) == 2 and not below[0].figures and below[1].figures:
+            if row.number + 1 == below[0].number and not row.figures and _has_gaps(row):
+                return at + 2, _joined(row.cells, below[0].cells)
+            continue
+        if _could_label(row):
+            return at + 1, row.cells
+        if len(row.filled) >= usual:
+            break
+    return 0, []
+
+
+def _could_label(row: Row) -> bool:
+    figures = [row.cells[index] for index in row.figures]
+    return not figures or (len(figures) > 1 and all(map(_PERIOD.fullmatch, figures)))
+
+
+def _opens_another(row: Row, figures: set[int]) -> bool:
+    """After an empty row: it has words in all the columns that had figures."""
+    filled = set(row.filled)
+    return (
+        len(filled) > 1
+        and not row.figures
+        and bool(figures & filled)
+        and (figures <= filled or max(filled) < max(figures))
+    )
+
+
+def _has_gaps(row: Row) -> bool:
+    filled = row.filled
+    return filled != list(range(len(filled)))
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """A header of two rows, whose upper cells are merged across several columns."""
+    labels, spanning = [], ""
+    for above, own in zip_longest(upper, lower, fillvalue=""):
+        spanning = above or spanning
+        labels.append(f"{spanning} {own}".strip())
+    return labels

@@ -1,0 +1,104 @@
+"""The process that parses files and runs the local OCR and speech models, so that a hang or a
+crash in any of them costs one file.
+
+Each line of its input is a request. It answers with a line for each item, and one that ends them.
+"""
+
+import base64
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from memories.errors import ModelMissing, Unreadable
+from memories.readers.documents.formats import FORMATS
+from memories.readers.documents.items import Locator
+
+MODELS_PIXELS = 1568  # vision models scale down whatever is larger
+
+
+def items(path: Path, format: str, name: str) -> Iterator[Any]:
+    for item in _reader(format).read(path, name):
+        yield [type(item).__name__, *item]
+
+
+def jpeg(path: Path, format: str, locator: Locator) -> Iterator[Any]:
+    image = _reader(format).picture(path, locator).convert("RGB")
+    image.thumbnail((MODELS_PIXELS, MODELS_PIXELS))
+    image.save(data := BytesIO(), "JPEG", quality=88)
+    yield base64.b64encode(data.getvalue()).decode()
+
+
+def recognised(path: Path, format: str, locator: Locator) -> Iterator[Any]:
+    from memories.providers import ocr
+
+    yield ocr.text_in(_reader(format).picture(path, locator).convert("RGB"))
+
+
+def samples(path: Path, format: str, locator: Locator) -> Iterator[Any]:
+    for start, heard in _audible(path, format, locator):
+        yield start, base64.b64encode(heard.tobytes()).decode()
+
+
+def transcribed(path: Path, format: str, locator: Locator, model: str) -> Iterator[Any]:
+    from memories.providers import speech
+
+    for start, heard in _audible(path, format, locator):
+        for begins, ends, text in speech.segments_in(heard, model):
+            yield start + begins, start + ends, text
+
+
+def _audible(path: Path, format: str, locator: Locator) -> Iterator[tuple[float, Any]]:
+    from memories.readers.documents.sound import is_audible
+
+    start, heard = _reader(format).sound(path, locator)
+    if is_audible(heard):
+        yield start, heard
+
+
+def _reader(format: str) -> Any:
+    return import_module(f"{__package__}.{FORMATS[format].reader}")
+
+
+_CALLS: dict[str, Callable[..., Iterator[Any]]] = {
+    each.__name__: each for each in (items, jpeg, recognised, samples, transcribed)
+}
+
+
+def _answers(call: str, seconds: int, path: str, **arguments: Any) -> Iterator[dict[str, Any]]:
+    try:
+        # Unhandled, the alarm ends the process even inside a library, or with no parent left.
+        signal.alarm(seconds)
+        for item in _CALLS[call](Path(path), **arguments):
+            signal.alarm(0)
+            yield {"item": item}
+            signal.alarm(seconds)
+    except (Unreadable, ModelMissing) as error:
+        yield {"end": error.code, "message": str(error)}
+    except Exception as error:
+        # Not its message, which may quote the file.
+        kind = arguments["format"].upper() if len(arguments["format"]) < 5 else arguments["format"]
+        cause = f"It is damaged, or not the {kind} file that it seems ({type(error).__name__})."
+        yield {"end": Unreadable.code, "message": f"{cause} Save it again."}
+    else:
+        yield {"end": "done"}
+    finally:
+        signal.alarm(0)
+
+
+def main() -> None:
+    # Libraries print, so the answers get the standard output to themselves.
+    output = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    for request in sys.stdin:
+        for answer in _answers(**json.loads(request)):
+            print(json.dumps(answer), file=output, flush=True)
+
+
+if __name__ == "__main__":
+    main()

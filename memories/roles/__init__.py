@@ -1,0 +1,1 @@
+"""Models that the owner has set to a kind of work, behind OpenAI-compatible endpoints."""

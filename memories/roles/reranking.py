@@ -1,0 +1,36 @@
+"""The rerank role, by the route that llama.cpp, vLLM, Jina and Cohere share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from memories.errors import BadReply
+from memories.providers.base import Vectors
+from memories.roles.endpoint import Endpoint
+from memories.token_counts import clipped, count_tokens
+
+QUESTION_TOKENS, PASSAGE_TOKENS = 100, 350  # a pair then fits the usual 512
+LEAST_SHARE = 1e-5
+
+
+def judge(endpoint: Endpoint, question: str, passages: Sequence[str]) -> Vectors:
+    """For each passage, the logit of its answering the question."""
+    query = clipped(question, QUESTION_TOKENS)
+    documents = [clipped(each, PASSAGE_TOKENS) for each in passages]
+    reply = endpoint.post(
+        "rerank",
+        sum(count_tokens(query + each) for each in documents),
+        json={"model": endpoint.role.model, "query": query, "documents": documents},
+    )
+    try:
+        results = reply.get("results") or reply["data"]
+        given = {each["index"]: float(each["relevance_score"]) for each in results}
+        scores = np.array([given[index] for index in range(len(passages))], dtype=np.float32)
+        if not np.isfinite(scores).all():
+            raise ValueError
+    except (LookupError, TypeError, ValueError):
+        raise BadReply(f"{endpoint} did not answer with a score for each passage.") from None
+    if scores.min() < 0 or scores.max() > 1:  # llama.cpp gives logits, and the others shares
+        return scores
+    shares = scores.clip(LEAST_SHARE, 1 - LEAST_SHARE)
+    return np.log(shares / (1 - shares))

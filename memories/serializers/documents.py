@@ -1,0 +1,79 @@
+import base64
+import binascii
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from memories import limits
+from memories.serializers.drawers import IdInput, ScopeInput
+from memories.serializers.fields import Cleaned, Id, Input, Label, Moment, Name
+from memories.serializers.status import JobSerializer
+from memories.serializers.wings import SourceSerializer
+
+UPLOAD_OUTCOMES = ["new", "changed", "unchanged"]
+
+
+@extend_schema_field(OpenApiTypes.BINARY)
+class Upload(serializers.FileField):
+    pass
+
+
+class UploadInput(Input):
+    file = Upload(
+        allow_empty_file=True, help_text="Its name tells its format, where its content does not."
+    )
+    wing = Name(help_text="Created if there is none of this name.")
+    key = Name(
+        required=False,
+        max_length=limits.KEY_CHARACTERS,
+        help_text="What its versions share. By default, the file's name.",
+    )
+    room = Name(required=False)
+    persona = Label(required=False, allow_blank=True)
+    world = Label(required=False)
+    occurred_at = Moment(
+        required=False, help_text="By default a photograph's date, one in the name, or now."
+    )
+    even_erased = serializers.BooleanField(required=False, help_text="For the owner alone.")
+
+
+class UploadedSerializer(serializers.Serializer[Any]):
+    source = SourceSerializer()  # type: ignore[assignment]
+    outcome = serializers.ChoiceField(UPLOAD_OUTCOMES)
+    added = serializers.IntegerField(help_text="Drawers.")
+    superseded = serializers.IntegerField()
+    masked = serializers.IntegerField(help_text="Secrets.")
+    job = JobSerializer(allow_null=True, help_text="In which models read its pictures and sound.")
+    notes = serializers.ListField(child=serializers.CharField())
+
+
+class OriginalInput(IdInput):
+    preview = serializers.BooleanField(required=False, help_text="For a browser to show.")
+
+
+class OriginalSerializer(serializers.Serializer[Any]):
+    """Stands for a file, which each entrance hands over in its own way."""
+
+    def to_representation(self, found: dict[str, Any]) -> dict[str, Any]:
+        return found
+
+
+class PictureSearchInput(ScopeInput):
+    query = Cleaned(
+        required=False, max_length=limits.MESSAGE_CHARACTERS, help_text="A description."
+    )
+    like = Id(required=False, help_text="The id of a picture's drawer.")
+    picture = serializers.CharField(required=False, help_text="A picture's file, in base64.")
+    shared = serializers.BooleanField(required=False, help_text="Also search the shared wings.")
+    limit = serializers.IntegerField(required=False, min_value=1, max_value=limits.RESULTS)
+
+    def validate_query(self, query: str) -> str:
+        return query.strip()
+
+    def validate_picture(self, text: str) -> bytes:
+        try:
+            return base64.b64decode(text.rpartition("base64,")[2])
+        except (binascii.Error, ValueError):
+            raise serializers.ValidationError("It is not base64.") from None

@@ -1,0 +1,86 @@
+"""Documents and pictures, and the roles of models."""
+
+from memories import originals
+from memories.callers import Role
+from memories.documents import uploads
+from memories.roles import checking, metering, setting
+from memories.serializers import documents as document_io
+from memories.serializers import roles as role_io
+from memories.serializers.drawers import DeletedSerializer
+from palace.context import searching
+from palace.context import serializers as context_io
+from palace.operations.operation import Operation
+
+OPERATIONS = {
+    "upload_document": Operation(
+        function=uploads.upload_document,
+        takes=document_io.UploadInput,
+        gives=document_io.UploadedSerializer,
+        least_role=Role.HOST,
+        route="POST /documents",
+        writes=True,
+        takes_file=True,
+        status=201,
+    ),
+    "get_original": Operation(
+        function=originals.find_original,
+        takes=document_io.OriginalInput,
+        gives=document_io.OriginalSerializer,
+        least_role=Role.AGENT,
+        route="GET /originals/<str:id>",
+        gives_file=True,
+    ),
+    "search_pictures": Operation(
+        function=searching.search_pictures,
+        takes=context_io.BudgetedPictureSearchInput,
+        gives=context_io.ResultsSerializer,
+        least_role=Role.AGENT,
+        route="POST /search/pictures",
+    ),
+    "list_model_roles": Operation(
+        function=setting.list_roles,
+        gives=role_io.ModelRoleSerializer,
+        least_role=Role.OWNER,
+        route="GET /model-roles",
+        lists=True,
+    ),
+    "get_model_role": Operation(
+        function=setting.get_role,
+        takes=role_io.RoleInput,
+        gives=role_io.ModelRoleSerializer,
+        least_role=Role.OWNER,
+        route="GET /model-roles/<str:role>",
+    ),
+    "set_model_role": Operation(
+        function=setting.set_role,
+        takes=role_io.RoleTermsInput,
+        gives=role_io.ModelRoleSerializer,
+        least_role=Role.OWNER,
+        route="PATCH /model-roles/<str:role>",
+        writes=True,
+    ),
+    "remove_model_role": Operation(
+        function=setting.remove_role,
+        takes=role_io.RoleInput,
+        gives=DeletedSerializer,
+        least_role=Role.OWNER,
+        route="DELETE /model-roles/<str:role>",
+        writes=True,
+    ),
+    # It calls out, which no write may do.
+    "test_model_role": Operation(
+        function=checking.try_role,
+        takes=role_io.RoleInput,
+        gives=role_io.RoleCheckSerializer,
+        least_role=Role.OWNER,
+        route="POST /model-roles/<str:role>/test",
+    ),
+    "list_model_usage": Operation(
+        function=metering.list_usage,
+        takes=role_io.UsageFilterInput,
+        gives=role_io.UsageSerializer,
+        least_role=Role.OWNER,
+        route="GET /model-usage",
+        lists=True,
+    ),
+}

@@ -1,0 +1,250 @@
+"""Each format's reader, by itself."""
+
+import datetime
+from importlib import import_module
+
+import docx
+import openpyxl
+import pptx
+import pytest
+from docx.oxml import parse_xml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.sample_files import write_pdf, write_workbook
+from memories.errors import Unreadable
+from memories.readers.documents import recording, tables
+from memories.readers.documents.formats import format_of
+from memories.readers.documents.items import Damage, Medium, Passage, Piece, gather
+from tests.media_samples import picture, write_film, write_scan, write_sound
+
+WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+ROWS = ["Fruit: Pear | Price: 1.5 | Note: 甜", "Fruit: Plum | Price: 2 | Note: soft"]
+
+
+def read(path, kind=Passage):
+    reader = import_module(f"memories.readers.documents.{format_of(path, path.name).reader}")
+    items = [each for each in reader.read(path, path.name) if isinstance(each, kind)]
+    return [each for each in items if each[0].strip()]
+
+
+@pytest.fixture
+def lines_of(tmp_path):
+    def lines_of(content, name="a.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return "\n".join(each.text for each in read(path)).split("\n")
+
+    return lines_of
+
+
+def test_a_pdfs_pages_are_counted_and_its_scans_left_for_a_model(tmp_path):
+    path = write_pdf(tmp_path / "misnamed.txt", ["Pears.", "", "Plums.\nQuinces."])
+    assert read(path) == [("Pears.", {"page": 1}), ("Plums.\nQuinces.", {"page": 3})]
+    assert read(path, Medium) == []
+    scans = read(write_scan(tmp_path / "scan.pdf", "One", "Two"), Medium)
+    assert [(each.kind, each.locator) for each in scans] == [("page", {"page": n}) for n in (1, 2)]
+
+
+def test_word_gives_paragraphs_under_their_headings_with_tables_changes_and_comments(tmp_path):
+    document = docx.Document()
+    document.add_heading("Orchard", 1)
+    document.add_heading("收获", 2)
+    paragraph = document.add_paragraph("Pick in ")
+    for change in (
+        "del><w:r><w:delText>May</w:delText></w:r></w:del",
+        "ins><w:r><w:t>June</w:t></w:r></w:ins",
+    ):
+        paragraph._p.append(parse_xml(f"<w:{change}>".replace(">", f" {WORD}>", 1)))
+    document.add_comment(paragraph.runs, "Too early?")
+    table = document.add_table(3, 2)
+    for cell, text in zip(table._cells, ["Picker", "Kilos", "Ana", "12", "", "30"], strict=True):
+        cell.text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    document.add_heading("Tools", 1)
+    document.add_paragraph("One ladder.")
+    document.save(path := tmp_path / "a.docx")
+
+    harvest = {"headings": ["Orchard", "收获"]}
+    assert read(path) == [
+        ("Orchard\n收获\nPick in June", {"paragraph": 1, **harvest}),
+        (
+            "Picker | Kilos\nPicker: Ana | Kilos: 12\nPicker: Ana | Kilos: 30",
+            {"paragraph": 3, "table": 1, "rows": [1, 3], **harvest},
+        ),
+        ("Tools\nOne ladder.", {"paragraph": 4, "headings": ["Tools"]}),
+        ("Too early?", {"paragraph": 6, "headings": ["Comments"]}),
+    ]
+
+
+def test_slides_give_their_groups_tables_and_notes(tmp_path):
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[6])
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text = "Yield"
+    slide.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "Up\vagain"
+    table = slide.shapes.add_table(2, 2, 0, 0, 9, 9).table
+    for cell, text in zip(table.iter_cells(), ["Fruit", "Kilos", "Pear", "12"], strict=True):
+        cell.text = text
+    slide.notes_slide.notes_text_frame.text = "Thank Ana."
+    deck.save(path := tmp_path / "a.pptx")
+
+    place = {"slide": 2, "headings": ["Yield"]}
+    assert read(path) == [
+        ("Yield\nUp\nagain\nFruit | Kilos\nFruit: Pear | Kilos: 12", place),
+        ("Thank Ana.", place | {"notes": True}),
+    ]
+
+
+def test_a_sheet_keeps_its_title_dates_shares_and_formulas(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.title = "收成"
+    for row in (
+        [None, "Harvest"],
+        [],
+        [None, "Day", "Share", "Code", "Sum"],
+        [None, datetime.datetime(2026, 9, 10), 0.125, 42, "=C4*2"],
+        [],
+        [None, datetime.datetime(2026, 9, 20, 10, 0), 0.1 + 0.2, 0, True],
+    ):
+        sheet.append(row)
+    sheet["C4"].number_format, sheet["D4"].number_format = "0.0%", "00000"
+    book.save(path := tmp_path / "a.xlsx")
+
+    ((text, locator),) = read(path)
+    assert locator == {"sheet": "收成", "cells": "B1:E6"}
+    assert text.split("\n") == [
+        "Harvest",
+        "Day | Share | Code | Sum",
+        "Day: 2026-09-10 | Share: 12.5% | Code: 00042 | Sum: =C4*2",
+        "Day: 2026-09-20 10:00 | Share: 0.3 | Code: 0 | Sum: TRUE",
+    ]
+
+
+def test_every_row_of_a_long_sheet_is_within_its_passages_cells(tmp_path):
+    rows = [["Tree", "Kilos"], *([f"tree {number}", number] for number in range(2, 400))]
+    found = []
+    for text, locator in read(write_workbook(tmp_path / "a.xlsx", trees=rows))[1:]:
+        first, last = (int(corner[1:]) for corner in locator["cells"].split(":"))
+        assert text.split("\n") == [f"Tree: tree {n} | Kilos: {n}" for n in range(first, last + 1)]
+        found.append(last)
+    assert (len(found) > 5, found[-1]) == (True, 399)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Fruit,Price,Note\nPear,1.5,甜\nPlum,2,soft",
+        "Fruit;Price;Note\r\nPear;1.5;甜\r\n;;\r\nPlum;2;soft\r\n".encode("gb18030"),
+        "Fruit\tPrice\tNote\nPear\t1.5\t甜\nPlum\t2\tsoft\n".encode("utf-16"),
+        '\ufeffsep=|\n"Fruit"|"Price"|"Note"\n"Pear"|"1.5"|"甜"\n"Plum"|"2"|"soft"',
+        "Prices, by Ana;;\nAs of;2026-03-09;\n\nFruit; Price; Note\nPear; 1.5; 甜\nPlum; 2; soft",
+        "Fruit,Price,Note\nPear,1.5,甜\nFruit,Price,Note\nPlum,2,soft",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(lines_of, content):
+    assert [line for line in lines_of(content) if ": " in line] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        ("Fruit;Price\nPear;1,50\nPlum;1.234,75", "Fruit: Plum | Price: 1.234,75"),
+        ("Pear;1,50\nPlum;2,75", "Plum | 2,75"),
+        ("Fruit,2025,2026\nPear,10,12", "Fruit: Pear | 2025: 10 | 2026: 12"),
+        (
+            "Fruit,Q1,,Q2,\n,Kilos,Price,Kilos,Price\nPear,1,2,3,",
+            "Fruit: Pear | Q1 Kilos: 1 | Q1 Price: 2 | Q2 Kilos: 3",
+        ),
+        ("Fruit,Kilos\nPear,1\n\nPicker,Hours\nAna,8", "Picker: Ana | Hours: 8"),
+        ('Fruit,Note\nPear,"ripe,\nsoft"', "Fruit: Pear | Note: ripe, soft"),
+        ('Fruit,Note\nPear,"ripe\nPlum,soft', "Fruit: Plum | Note: soft"),
+        ("Note\nRipe, soft\nHard", "Hard"),
+    ],
+)
+def test_a_rows_labels_are_its_own(lines_of, content, last):
+    assert lines_of(content)[-1] == last
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["", "a", "b c", "1", "2026", "甲"]), max_size=5), max_size=8)
+)
+def test_no_cell_is_lost_whatever_is_taken_for_the_header(rows):
+    lines = {line.row: line.text for line in tables.lines(enumerate(rows))}
+    for number, row in enumerate(rows):
+        shown = [cell.rpartition(": ")[2] for cell in lines.get(number, "").split(" | ")]
+        assert list(filter(None, shown)) == list(filter(None, row))
+
+
+def test_an_inserted_row_changes_only_the_passages_beside_it():
+    def passages(numbers):
+        return {
+            each.text
+            for each in gather((Piece(f"Row {n} is this long.", {}) for n in numbers), lambda _: {})
+        }
+
+    before, after = passages(range(2000)), passages([-1, *range(2000)])
+    assert len(before - after) <= 2 < len(before)
+
+
+def test_html_is_read_without_scripts_and_navigation(lines_of):
+    page = """<title>Orchard</title><style>p {}</style><nav>Home</nav><ul class="navbar"><li>Up</ul>
+    <header role=banner><h1>Orchard</h1></header><p>Pears &amp; <b>plums</b>,
+    ripe.<script>steal()</script><p hidden>Never<div>One<br>Two<!-- no --></div><pre> a  b</pre>
+    <table><tr><td><table><tr><th>Picker<th>Kilos<tr><td rowspan=2>Ana<td>1
+    <tr><td>2</table></table>"""
+    assert lines_of(page + "<div>" * 3000 + "Deep", "a.html") == [
+        *("Orchard", "Pears & plums, ripe.", "One", "Two", " a  b"),
+        *("Picker | Kilos", "Picker: Ana | Kilos: 1", "Picker: Ana | Kilos: 2", "Deep"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1\r\n00:00:01,500 --> 00:00:03,000\r\n<i>Ana: 3 < 4</i>\r\n\r\n"
+        "2\r\n01:00:00,000 --> "
+        "01:00:02,000\r\n42\r\n",
+        "WEBVTT\n\nNOTE no\n\n00:01.500 --> 00:03.000 line:0\n<v Ana>3 &lt; "
+        "4\n\nlast\n01:00:00.000 --> 01:00:02.000\n42",
+    ],
+)
+def test_subtitles_keep_their_times(tmp_path, content):
+    (path := tmp_path / "a.srt").write_text(content)
+    assert read(path) == [
+        ("Ana: 3 < 4", {"start": 1.5, "end": 3}),
+        ("42", {"start": 3600, "end": 3602}),
+    ]
+
+
+def test_an_unclosed_quotation_mark_is_reported(tmp_path):
+    (path := tmp_path / "a.csv").write_text('a,"b\nc,d')
+    assert "never closed" in read(path, Damage)[0].fault
+
+
+def test_a_long_recording_is_cut_at_pauses_with_nothing_lost(tmp_path):
+    path = write_sound(tmp_path / "a.wav", 250, pauses=[(122, 122.2), (243.5, 243.7)])
+    stretches = [recording.sound(path, each.locator) for each in read(path, Medium)]
+    ends = [start + len(samples) / recording.RATE for start, samples in stretches]
+    assert [start for start, _ in stretches] == pytest.approx([0, *ends[:-1]], abs=0.01)
+    assert ends == pytest.approx([122.1, 243.6, 250], abs=0.1)
+
+
+def test_a_film_gives_its_sound_and_the_frames_that_differ(tmp_path):
+    slides = [picture("One"), picture("One"), picture(), picture("Two")]
+    sound, *frames = read(write_film(tmp_path / "a.mp4", *slides), Medium)
+    assert (sound.kind, [int(each.locator["start"] // 10) for each in frames]) == ("sound", [0, 3])
+
+
+def test_a_playlist_under_a_films_name_opens_no_other_file(tmp_path):
+    write_sound(tmp_path / "other.wav", 1)
+    (path := tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile other.wav\n")
+    with pytest.raises(Exception, match=r"Invalid (argument|data)"):
+        read(path)
+
+
+def test_an_encrypted_pdf_says_so(tmp_path):
+    lock = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'1' * 64}> /U <{'2' * 64}> >>"
+    with pytest.raises(Unreadable, match="encrypted"):
+        read(write_pdf(tmp_path / "a.pdf", ["Pears."], f"{lock} /ID [<01> <01>]"))
