@@ -20,7 +20,7 @@ from memories.readers.documents.items import Medium, Passage
 from memories.text import storable
 
 # Raise this when the same file would be read differently, so that mining reads it again.
-VERSION = "1"
+VERSION = "2"
 FAILURE_SECONDS = 86_400
 
 

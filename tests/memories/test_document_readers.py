@@ -1,24 +1,34 @@
 """Each format's reader, by itself."""
 
 import datetime
+import zipfile
 from importlib import import_module
 
 import docx
+import numpy as np
 import openpyxl
 import pptx
 import pytest
 from docx.oxml import parse_xml
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
+from pptx.chart.data import XyChartData
+from pptx.enum.chart import XL_CHART_TYPE
+from pptx.opc.package import Part
+from pptx.opc.packuri import PackURI
 
 from benchmarks.sample_files import write_pdf, write_workbook
 from memories.errors import Unreadable
+from memories.readers.documents import picture as picture_reader
 from memories.readers.documents import recording, tables
 from memories.readers.documents.formats import format_of
 from memories.readers.documents.items import Damage, Medium, Passage, Piece, gather
 from tests.media_samples import picture, write_film, write_scan, write_sound
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+SCHEMAS = "http://schemas.openxmlformats.org"
+DRAWING = f'xmlns:a="{SCHEMAS}/drawingml/2006/main"'
 ROWS = ["Fruit: Pear | Price: 1.5 | Note: 甜", "Fruit: Plum | Price: 2 | Note: soft"]
 
 
@@ -28,12 +38,26 @@ def read(path, kind=Passage):
     return [each for each in items if each[0].strip()]
 
 
+def lines_in(path):
+    return "\n".join(each.text for each in read(path)).split("\n")
+
+
+def rewrite(path, old, new):
+    """Within an Office file, for what its library does not write."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    assert any(old.encode() in each for each in members.values())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content.replace(old.encode(), new.encode()))
+
+
 @pytest.fixture
 def lines_of(tmp_path):
     def lines_of(content, name="a.csv"):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return "\n".join(each.text for each in read(path)).split("\n")
+        return lines_in(path)
 
     return lines_of
 
@@ -44,6 +68,39 @@ def test_a_pdfs_pages_are_counted_and_its_scans_left_for_a_model(tmp_path):
     assert read(path, Medium) == []
     scans = read(write_scan(tmp_path / "scan.pdf", "One", "Two"), Medium)
     assert [(each.kind, each.locator) for each in scans] == [("page", {"page": n}) for n in (1, 2)]
+
+
+def test_what_was_typed_into_a_pdfs_form_or_onto_its_page_is_read(tmp_path):
+    field = "<< /Subtype /Widget /Rect [0 0 9 9] /FT {} >>".format
+    annotations = [
+        field("/Tx /T (f1) /TU (Name) /V <FEFF5F204E09>"),
+        field("/Tx /T (Pin) /Ff 8192 /V (4711)"),
+        field("/Btn /T (Pets) /V /Off"),
+        "<< /Subtype /FreeText /Rect [0 0 9 9] /Contents (Paid in May) >>",
+    ]
+    path = write_pdf(tmp_path / "a.pdf", ["Lease."])
+    path.write_bytes(
+        path.read_bytes()
+        .replace(b"/Catalog", b"/Catalog /AcroForm << /Fields [] >>")
+        .replace(b"/MediaBox", f"/Annots [{' '.join(annotations)}] /MediaBox".encode())
+    )
+    assert read(path) == [("Lease.", {"page": 1}), ("Name: 张三\nPaid in May", {"page": 1})]
+
+
+def test_word_keeps_what_only_its_look_says_even_in_a_template(tmp_path):
+    document = docx.Document()
+    paragraph = document.add_paragraph("10")
+    for digit in "-4":
+        paragraph.add_run(digit).font.superscript = True
+    paragraph.add_run(" costs 900 ").font.strike = True
+    paragraph.add_run("750")
+    document.add_comment(paragraph.runs, "800")
+    cells = document.add_table(2, 2)._cells
+    for at, text in enumerate(["Tenant", "Ana", "City", "Lyon"]):
+        cells[at].paragraphs[0].add_run(text).bold = at % 2 == 0
+    document.save(path := tmp_path / "a.dotx")
+    rewrite(path, "document.main+xml", "template.main+xml")
+    assert lines_in(path) == ["10^-4 ~~costs 900~~ 750", "Tenant | Ana", "City | Lyon", "800"]
 
 
 def test_word_gives_paragraphs_under_their_headings_with_tables_changes_and_comments(tmp_path):
@@ -94,6 +151,60 @@ def test_slides_give_their_groups_tables_and_notes(tmp_path):
         ("Yield\nUp\nagain\nFruit | Kilos\nFruit: Pear | Kilos: 12", place),
         ("Thank Ana.", place | {"notes": True}),
     ]
+
+
+def test_a_show_gives_its_smartart_equations_merged_cells_and_points(tmp_path):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    table = slide.shapes.add_table(3, 2, 0, 0, 9, 9).table
+    for cell, text in zip(table.iter_cells(), ["Who", "Kg", "Ana", "1", "", "2"], strict=True):
+        cell.text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    (points := XyChartData()).add_series("Rain").add_data_point(10, 7)
+    slide.shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, 0, 0, 9, 9, points)
+    data = f"<d {DRAWING}><a:p><a:r><a:t>Graft</a:t></a:r></a:p></d>".encode()
+    part = Part(PackURI("/ppt/diagrams/data1.xml"), "application/xml", deck.part.package, data)
+    link = slide.part.relate_to(part, "diagramData")
+    deck.save(path := tmp_path / "a.ppsx")
+    shapes = f"""<p:graphicFrame><a:graphic><a:graphicData uri="diagram">
+    <relIds xmlns="{SCHEMAS}/drawingml/2006/diagram" r:dm="{link}"/></a:graphicData></a:graphic>
+    </p:graphicFrame><AlternateContent xmlns="{SCHEMAS}/markup-compatibility/2006"><Choice><p:sp>
+    <p:nvSpPr><p:nvPr/></p:nvSpPr><p:txBody><a:p><a:r><a:t>Area 10</a:t></a:r>
+    <a:r><a:rPr baseline="30000"/><a:t>4</a:t></a:r>
+    <r xmlns="{SCHEMAS}/officeDocument/2006/math"><t>π</t></r></a:p></p:txBody></p:sp></Choice>
+    </AlternateContent>"""
+    rewrite(path, "</p:graphicFrame></p:spTree>", f"</p:graphicFrame>{shapes}</p:spTree>")
+    rewrite(path, "presentation.main+xml", "slideshow.main+xml")
+    assert lines_in(path)[2:] == ["Who: Ana | Kg: 2", "Rain | (10, 7)", "Graft", "Area 10^4π"]
+
+
+@pytest.mark.parametrize(
+    ("style", "shown"),
+    [
+        (r"0\%", "12%"),
+        ("0.0%_);(0.0%)", "1200%"),
+        ('[Red]0.0" kg"', "12 kg"),
+        ('#,##0,"k"', "12"),
+        ('0\\.0,"万"', "12"),
+    ],
+)
+def test_a_number_means_what_its_format_shows(tmp_path, style, shown):
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, 12).number_format = style
+    book.save(path := tmp_path / "a.xlsx")
+    assert lines_in(path) == [shown]
+
+
+def test_a_merged_cell_is_in_each_of_its_rows_and_an_empty_result_is_empty(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Site", "Q1"], [None, "Kilos", "Note"], ["North", 1], [None, 2, '=""'], [None, 3]):
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:C1", "A3:A4"):
+        book.active.merge_cells(cells)
+    book.active["D1"], book.active["D2"], book.active["E2"] = "Q2", "Kilos", "Note"
+    book.save(path := tmp_path / "a.xlsx")
+    rewrite(path, '<c r="C4">', '<c r="C4" t="str">')
+    assert lines_in(path)[-2:] == ["Site: North | Q1 Kilos: 2", "Q1 Kilos: 3"]
 
 
 def test_a_sheet_keeps_its_title_dates_shares_and_formulas(tmp_path):
@@ -160,6 +271,10 @@ def test_a_table_reads_the_same_however_it_was_saved(lines_of, content):
         ("Fruit,Kilos\nPear,1\n\nPicker,Hours\nAna,8", "Picker: Ana | Hours: 8"),
         ('Fruit,Note\nPear,"ripe,\nsoft"', "Fruit: Pear | Note: ripe, soft"),
         ('Fruit,Note\nPear,"ripe\nPlum,soft', "Fruit: Plum | Note: soft"),
+        ("Fruit,Kilos,2026\nPear,10,12", "Fruit: Pear | Kilos: 10 | 2026: 12"),
+        ("Pear,2026,12\nPlum,2025,9", "Plum | 2025 | 9"),
+        ("水果,2024年收入\n梨,12", "水果: 梨 | 2024年收入: 12"),
+        ("姓名：,张三\n城市：,北京", "城市： | 北京"),
         ("Note\nRipe, soft\nHard", "Hard"),
     ],
 )
@@ -198,6 +313,39 @@ def test_html_is_read_without_scripts_and_navigation(lines_of):
         *("Orchard", "Pears & plums, ripe.", "One", "Two", " a  b"),
         *("Picker | Kilos", "Picker: Ana | Kilos: 1", "Picker: Ana | Kilos: 2", "Deep"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("page", "last"),
+    [
+        ("10<sup>4</sup> for <del>900</del> 750", "10^4 for ~~900~~ 750"),
+        ("<pre>one<br>two</pre>", "two"),
+        ("<p hidden=until-found>Folded", "Folded"),
+        ("<table><tr><th>Tenant<td>Ana<tr><th>City<td><p>Lyon</p>Rhône", "City | Lyon Rhône"),
+        ("<table><tr><th>A<th>B<th>C<tr><td rowspan=2 colspan=2>x<td>1<tr><td>2", "A: x | C: 2"),
+        ('<?xml version="1.0"?><html><head><script src="a"/></head><p>Pears</p></html>', "Pears"),
+        ("<meta charset=windows-1250>Zażółć".encode("cp1250"), "Zażółć"),
+        ("<meta charset=windows-1250>Zażółć", "Zażółć"),
+    ],
+)
+def test_a_page_reads_as_a_browser_shows_it(lines_of, page, last):
+    assert lines_of(page, "a.html")[-1] == last
+
+
+def test_a_drawings_labels_are_whole(lines_of):
+    drawing = """<svg><text>Or<tspan>chard</tspan><tspan x="0">plan</tspan></text>
+    <foreignObject><div>Shed</div></foreignObject></svg>"""
+    assert lines_of(drawing, "a.svg")[1:] == ["Orchard plan", "Shed"]
+
+
+def test_a_scan_in_sixteen_bits_is_not_blank(tmp_path):
+    Image.fromarray(np.array([[3000, 60_000]], np.uint16)).save(path := tmp_path / "a.tif")
+    assert picture_reader.picture(path, {}).convert("L").getextrema() == (11, 234)
+
+
+def test_rich_text_is_refused_and_not_stored_as_markup(lines_of):
+    with pytest.raises(Unreadable, match="Save it as DOCX"):
+        lines_of(r"{\rtf1 \u26792?}", "a.doc")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,22 @@
 """Text that flows under headings, as in Word and HTML: paragraphs are counted, and tables too."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from memories.readers.documents import tables
 from memories.readers.documents.items import Headings, Locator, Passage, Piece, gather
+
+_EXPONENT = re.compile(r"[-+−]?\d")
+
+
+def raised(text: str) -> str:
+    """Ten to the fourth is not 104."""
+    return f"^{text}" if _EXPONENT.match(text) else text
+
+
+def struck(text: str) -> str:
+    """What was crossed out must not read as if it held."""
+    return text.replace(words, f"~~{words}~~", 1) if (words := text.strip()) else text
 
 
 class Flow:
@@ -25,7 +38,7 @@ class Flow:
             self._paragraphs += 1
             self._add(text, {"paragraph": self._paragraphs})
 
-    def table(self, rows: Iterable[Sequence[str]], *, has_header: bool = False) -> None:
+    def table(self, rows: Iterable[Sequence[str]], *, has_header: bool | None = None) -> None:
         self._tables += 1
         for line in tables.lines(enumerate(rows, 1), has_header=has_header):
             self._add(line.text, {"table": self._tables, "row": line.row})

@@ -56,6 +56,7 @@ _SAVE_AS = {
     ".doc": "DOCX",
     ".odt": "DOCX",
     ".xls": "XLSX",
+    ".xlsb": "XLSX",
     ".ods": "XLSX",
     ".ppt": "PPTX",
     ".odp": "PPTX",
@@ -73,7 +74,9 @@ def format_of(path: Path, name: str) -> Format | None:
         return FORMATS["pdf"]
     if start.startswith(_PICTURE_MARKS):
         return FORMATS["picture"]
-    if start.startswith(b"PK") and (office := _office_format(path)):
+    if start.startswith(b"{\\rtf"):  # which as text is all markup, with Chinese as numbers
+        raise Unreadable("Palace does not read RTF files. Save it as DOCX.")
+    if start.startswith(b"PK") and suffix != ".xlsb" and (office := _office_format(path)):
         return office
     if named and start.startswith(_OLD_OFFICE_MARK):
         raise Unreadable(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from memories.readers.documents.flow import Flow
+from memories.readers.documents.flow import Flow, raised, struck
 from memories.readers.documents.items import Item
 from memories.readers.documents.texts import text_of
 
@@ -20,16 +20,35 @@ _BLOCKS = set(
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _SPACE = re.compile(r"[ \t\n\f]+")
+_MARKED = {"sup": raised, "s": struck, "del": struck, "strike": struck}
+_WITH_LAYOUT = ", ".join([*_BLOCKS, *_HEADINGS, *_UNREAD, "br", "img"])
+_XML = re.compile(r"\s*<\?xml|.{0,500}<html[^<>]+/1999/xhtml", re.DOTALL)
+# XHTML may close these in one tag, and as HTML they would then hold the rest of the page.
+_SELF_CLOSED = re.compile(
+    rf"<({'|'.join(sorted({*_UNREAD, *_MARKED, 'title', 'textarea'}))})(\s[^<>]*)?/>"
+)
 
 
 def read(path: Path, name: str) -> Iterator[Item]:
-    page, flow = LexborHTMLParser((yield from text_of(path))), Flow()
+    text = yield from text_of(path, is_markup=True)
+    page = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", text) if _XML.match(text) else text)
+    flow = Flow()
+    _mark(page)
     title, first_heading = page.css_first("head > title"), page.css_first("h1")
     if title and not (first_heading and _inline(first_heading) == _inline(title)):
         flow.heading(0, _inline(title))
     if page.body:
         _Walk(flow).through(page.body)
     yield from flow.passages()
+
+
+def _mark(page: LexborHTMLParser) -> None:
+    """Writes into the text what only the look of it says."""
+    for node in page.css("pre br"):
+        node.replace_with("\n")
+    for node in reversed(page.css(", ".join(_MARKED))):
+        if _is_read(node) and not node.css_first(_WITH_LAYOUT):
+            node.replace_with(_MARKED[node.tag or ""](node.text()))
 
 
 class _Walk:
@@ -61,8 +80,7 @@ class _Walk:
         else:
             if caption := node.css_first("caption"):
                 self._flow.paragraph(_inline(caption))
-            is_marked = len(node.css("thead > tr")) == 1
-            self._flow.table(_rows(node), has_header=is_marked)
+            self._flow.table(_rows(node), has_header=_has_header(node))
 
     def _end_paragraph(self) -> None:
         self._flow.paragraph(_tidy(self._words))
@@ -83,7 +101,7 @@ def _is_read(node: LexborNode) -> bool:
     attributes = {name: value or "" for name, value in node.attributes.items()}
     if (
         node.tag in _UNREAD
-        or "hidden" in attributes
+        or attributes.get("hidden", "until-found") != "until-found"  # which is only folded
         or _INVISIBLE.search(attributes.get("style", ""))
     ):
         return False
@@ -101,11 +119,16 @@ def _own_words(node: LexborNode) -> str:
 
 
 def _inline(node: LexborNode) -> str:
-    words, waiting = [], [node]
+    words = []
+    waiting: list[LexborNode | None] = [node]  # None is a block's edge
     while waiting:
-        each = waiting.pop()
-        words.append(" " if each.tag in _BLOCKS else _own_words(each))
-        waiting += reversed(_children(each))
+        if (each := waiting.pop()) is None:
+            words.append(" ")
+        elif each.tag in _BLOCKS or each.tag in _HEADINGS:
+            waiting += [None, *reversed(_children(each)), None]
+        else:
+            words.append(_own_words(each))
+            waiting += reversed(_children(each))
     return _tidy(words)
 
 
@@ -123,6 +146,15 @@ def _is_data_table(node: LexborNode) -> bool:
     )
 
 
+def _has_header(table: LexborNode) -> bool | None:
+    """None if its markup does not say. A fact box has its labels at the side."""
+    if len(table.css("thead > tr")) == 1:
+        return True
+    rows = ([cell.tag for cell in row.iter() if cell.text().strip()] for row in table.css("tr"))
+    first = next((tags for tags in rows if len(tags) > 1), [])
+    return False if first[:2] == ["th", "td"] else None
+
+
 def _rows(table: LexborNode) -> Iterator[list[str]]:
     reaching_down: dict[int, tuple[str, int]] = {}  # by column: its text, and its last row
     for number, row in enumerate(filter(_is_read, table.css("tr"))):
@@ -133,11 +165,10 @@ def _rows(table: LexborNode) -> Iterator[list[str]]:
             if cell:
                 text = _inline(cell) if _is_read(cell) else ""
                 # Under a header's tall cell, the second row of the header has a gap.
-                reaching_down[len(cells)] = (
-                    text * bool(number or cell.tag == "td"),
-                    number + _span(cell, "rowspan") - 1,
-                )
-                cells += [text, *[""] * (_span(cell, "colspan") - 1)]
+                repeats, last = number or cell.tag == "td", number + _span(cell, "rowspan") - 1
+                for part in (text, *[""] * (_span(cell, "colspan") - 1)):
+                    reaching_down[len(cells)] = (part if repeats else "", last)
+                    cells.append(part)
         yield cells
 
 

@@ -1,5 +1,7 @@
-"""PDF: each page's text under its bookmark. A page that is only a picture is left for a model."""
+"""PDF: each page's text under its bookmark, with its filled fields and its notes. A page that is
+only a picture is left for a model."""
 
+import ctypes
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -37,6 +39,7 @@ _NO_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\ue000-\uf8ff\ufffd]")
 
 def read(path: Path, name: str) -> Iterator[Item]:
     with closing(_opened(path)) as document:
+        document.init_forms()
         if len(document) > limits.DOCUMENT_PAGES:
             raise Unreadable(
                 f"It has {len(document):,} pages, and the limit is {limits.DOCUMENT_PAGES:,}. "
@@ -92,9 +95,39 @@ def _page(
         headings.enter(level, title)
     locator = {"page": number, **headings.setting}
     yield Passage(_unwrapped(rest), locator)
+    if added := dict.fromkeys(filter(None, _annotations(page))):  # a choice has several buttons
+        yield Passage("\n".join(added), locator)
     if is_garbled or (len(legible.strip()) < FEW_CHARACTERS and _is_drawn(page, legible)):
         thumbnail = page.render(scale=400 / max(page.get_size()), grayscale=True)
         yield Medium("page", key_of(bytes(thumbnail.buffer)), locator)
+
+
+def _annotations(page: Any) -> Iterator[str]:
+    """What somebody typed into a form or wrote on the page is no part of its text."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind == raw.FPDF_ANNOT_WIDGET and page.formenv:
+            yield _field(page.formenv, annotation)
+        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            yield _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _field(*field: Any) -> str:
+    value = _string(raw.FPDFAnnot_GetFormFieldValue, *field)
+    is_text = raw.FPDFAnnot_GetFormFieldType(*field) == raw.FPDF_FORMFIELD_TEXTFIELD
+    is_password = raw.FPDFAnnot_GetFormFieldFlags(*field) & raw.FPDF_FORMFLAG_TEXT_PASSWORD
+    if not value or (is_password if is_text else value == "Off"):
+        return ""
+    label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, *field)
+    return f"{label or _string(raw.FPDFAnnot_GetFormFieldName, *field)}: {value}"
+
+
+def _string(getter: Any, *subject: Any) -> str:
+    buffer = ctypes.create_string_buffer(length := getter(*subject, None, 0))
+    getter(*subject, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), length)
+    return "\n".join(buffer.raw[:-2].decode("utf-16-le", "replace").strip().splitlines())
 
 
 def _unwrapped(text: str) -> str:

@@ -31,7 +31,7 @@ def read(path: Path, name: str) -> Iterator[Item]:
             image.seek(index)
             _check_size(image)
             image.draft("RGB", (1000, 1000))
-            key = key_of(image.convert("RGBA").resize((400, 400)).tobytes())
+            key = key_of(_in_colour(image).resize((400, 400)).tobytes())
             yield (
                 Medium("page", key, {"page": index + 1})
                 if pages > 1
@@ -43,12 +43,19 @@ def picture(path: Path, locator: Locator) -> Image.Image:
     with Image.open(path, formats=_KINDS) as image:
         image.seek(locator.get("page", 1) - 1)
         _check_size(image)
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
+        upright = _in_colour(ImageOps.exif_transpose(image))
     # Dark words on a transparent ground would be dark on black, and light ones need the black.
     shown = ImageStat.Stat(upright.convert("L"), mask=upright.getchannel("A"))
     is_light = shown.sum[0] > 200 * shown.count[0]
     ground = Image.new("RGBA", upright.size, "black" if is_light else "white")
     return Image.alpha_composite(ground, upright)
+
+
+def _in_colour(image: Image.Image) -> Image.Image:
+    """Pillow would clip a scanner's 16 bits of grey, and leave a white page."""
+    if image.mode.startswith("I"):
+        image = image.convert("I").point(lambda grey: grey * (1 / 256)).convert("L")
+    return image.convert("RGBA")
 
 
 def _check_size(image: Image.Image) -> None:

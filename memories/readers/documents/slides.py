@@ -1,21 +1,30 @@
-"""PPTX: each slide's text, tables and charts, and its speaker's notes."""
+"""PPTX: each slide's text, tables, charts and SmartArt, and its speaker's notes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pptx
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import qn
+from pptx.package import Package
 from pptx.shapes.group import GroupShape
 
 from memories.readers.documents import tables
+from memories.readers.documents.flow import raised, struck
 from memories.readers.documents.items import Headings, Item, Passage
+
+_SCHEMAS = "{http://schemas.openxmlformats.org/"
+_CHOICE = f"{_SCHEMAS}markup-compatibility/2006}}Choice"
+_DIAGRAM = f"{_SCHEMAS}drawingml/2006/diagram}}relIds"
+_WORDS = (qn("a:t"), f"{_SCHEMAS}officeDocument/2006/math}}t")
 
 
 def read(path: Path, name: str) -> Iterator[Item]:
     with path.open("rb") as file:
-        deck = pptx.Presentation(file)
+        deck: Any = Package.open(file).main_document_part.presentation  # or a show, or a template
     for number, slide in enumerate(deck.slides, 1):
+        _unwrap_choices(slide.element)
         headings, title = Headings(), slide.shapes.title
         if title is not None and title.has_text_frame and title.text_frame.text.strip():
             headings.enter(0, title.text_frame.text)
@@ -23,11 +32,36 @@ def read(path: Path, name: str) -> Iterator[Item]:
         shapes = sorted(slide.shapes, key=lambda shape: title is None or shape != title)
         yield Passage(_joined(_texts(shapes)), place)
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
-            yield Passage(_joined([notes.text]), place | {"notes": True})
+            yield Passage(_joined(_paragraphs(notes._txBody)), place | {"notes": True})
 
 
 def _joined(texts: Iterable[str]) -> str:
-    return "\n".join(text.replace("\v", "\n") for text in texts if text.strip())
+    return "\n".join(text for text in texts if text.strip())
+
+
+def _unwrap_choices(slide: Any) -> None:
+    """A shape with an equation in it comes in two versions, and python-pptx shows neither."""
+    for choice in list(slide.iter(_CHOICE)):
+        versions = choice.getparent()
+        if versions.getparent().tag in (qn("p:spTree"), qn("p:grpSp")):
+            for shape in list(choice) if choice.getprevious() is None else ():
+                versions.addprevious(shape)
+
+
+def _paragraphs(element: Any) -> Iterator[str]:
+    for paragraph in element.iter(qn("a:p")):
+        yield "".join(map(_words, paragraph.iter(*_WORDS, qn("a:br"))))
+
+
+def _words(element: Any) -> str:
+    if element.tag not in _WORDS:
+        return "\n"
+    text, look = element.text or "", element.getparent().find(qn("a:rPr"))
+    if look is None:
+        return text
+    if look.get("strike", "noStrike") != "noStrike":
+        return struck(text)
+    return raised(text) if look.get("baseline", "0")[0] in "123456789" else text
 
 
 def _texts(shapes: Iterable[Any]) -> Iterator[str]:
@@ -35,20 +69,36 @@ def _texts(shapes: Iterable[Any]) -> Iterator[str]:
         if isinstance(shape, GroupShape):
             yield from _texts(shape.shapes)
         elif shape.has_text_frame:
-            yield shape.text_frame.text
+            yield from _paragraphs(shape.element)
         elif getattr(shape, "has_table", False):
-            yield from _lines([[cell.text for cell in row.cells] for row in shape.table.rows])
+            yield from _lines(list(_rows(shape.table)))
         elif getattr(shape, "has_chart", False):
             with suppress(KeyError, ValueError, NotImplementedError):  # a kind it does not know
                 yield from _chart(shape.chart)
+        elif (diagram := next(shape.element.iter(_DIAGRAM), None)) is not None:
+            with suppress(KeyError):
+                data = shape.part.related_part(diagram.get(qn("r:dm")))
+                yield from _paragraphs(parse_xml(data.blob))
         else:
             yield from (f"[{each}]" for each in shape.element.xpath(".//p:cNvPr/@descr") if each)
+
+
+def _rows(table: Any) -> Iterator[list[str]]:
+    above: dict[int, str] = {}
+    for row in table.rows:
+        for column, cell in enumerate(row._tr.tc_lst):
+            if not (cell.vMerge and column in above):
+                above[column] = " ".join(_paragraphs(cell))
+        yield list(above.values())
 
 
 def _chart(chart: Any) -> Iterator[str]:
     if chart.has_title and chart.chart_title.has_text_frame:
         yield chart.chart_title.text_frame.text
     for plot in chart.plots:
+        if any(points := [_points(series) for series in plot.series]):
+            yield from points
+            continue
         rows = [["", *map(str, plot.categories)]]
         rows += [
             [s.name, *("" if v is None else f"{v:.12g}" for v in s.values)] for s in plot.series
@@ -56,5 +106,18 @@ def _chart(chart: Any) -> Iterator[str]:
         yield from _lines(rows, has_header=any(rows[0]))
 
 
-def _lines(rows: Sequence[Sequence[str]], *, has_header: bool = False) -> Iterator[str]:
+def _points(series: Any) -> str:
+    """Of a scatter chart, which has no categories."""
+    xs, ys = (
+        {
+            point.get("idx"): "".join(point.itertext()).strip()
+            for point in series._element.xpath(path)
+        }
+        for path in ("c:xVal//c:pt", "c:yVal//c:pt")
+    )
+    pairs = [f"({xs[at]}, {y})" for at, y in ys.items() if at in xs]
+    return " | ".join([series.name, *pairs]) if pairs else ""
+
+
+def _lines(rows: Sequence[Sequence[str]], *, has_header: bool | None = None) -> Iterator[str]:
     return (line.text for line in tables.lines(enumerate(rows, 1), has_header=has_header))

@@ -1,6 +1,7 @@
 """SVG: the words in a drawing."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
@@ -11,9 +12,12 @@ from memories.readers.documents.texts import text_of
 
 def read(path: Path, name: str) -> Iterator[Item]:
     # An HTML parser expands no entities and fetches nothing.
-    drawing = LexborHTMLParser((yield from text_of(path)))
+    drawing = LexborHTMLParser((yield from text_of(path, is_markup=True)))
     drawing.strip_tags(["script", "style"])
-    labels = (
-        " ".join(node.text(separator=" ").split()) for node in drawing.css("title, desc, text")
-    )
+    # A span without a place of its own may be part of a word.
+    for line in drawing.css("tspan[x], tspan[y], tspan[dy], div, p, br"):
+        line.insert_before(" ")
+    # Diagram editors write labels as HTML, and some write them again as text.
+    nodes = drawing.css("title, desc, text, foreignObject")
+    labels = (label for label, _ in groupby(" ".join(node.text().split()) for node in nodes))
     yield Passage("\n".join([f"Drawing: {name}", *filter(None, labels)]), {})

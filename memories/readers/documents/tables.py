@@ -15,6 +15,8 @@ SAMPLE_ROWS = 40
 LONGEST_LABEL = 100
 _FIGURE = re.compile(r"[\W_]*(?:[A-Z]{3}\s?)?\d[\d\W_TZeE年月日]*\w{0,3}\W*")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/年]\d\d?(?:[-/月]\d\d?)?)?[年月日]?|\d\d?月")
+_DATED_LABEL = re.compile(r"(?:\d{4}年|\d\d?月)[^\W\d]+|\d{4}\W?[QH]\d")
+_COLONS = (":", "：")
 
 
 class Row(NamedTuple):
@@ -37,13 +39,17 @@ class Line(NamedTuple):
 
 
 def lines(
-    numbered: Iterable[tuple[int, Sequence[str]]], *, has_header: bool = False
+    numbered: Iterable[tuple[int, Sequence[str]]], *, has_header: bool | None = None
 ) -> Iterator[Line]:
-    """Titles and the header itself are lines too, so a wrong guess of the header loses nothing."""
+    """Titles and the header itself are lines too, so a wrong guess of the header loses nothing.
+    It is guessed unless `has_header` says whether the first row is one."""
     tidy = (Row(number, [" ".join(cell.split()) for cell in cells]) for number, cells in numbered)
     rows = (row for row in tidy if any(row.cells))
     sample = list(islice(rows, SAMPLE_ROWS))
-    start, labels = (1, sample[0].cells) if has_header and sample else _header_in(sample)
+    if has_header is None:
+        start, labels = _header_in(sample)
+    else:
+        start, labels = (1, sample[0].cells) if has_header and sample else (0, [])
     yield from (_line(row, []) for row in sample[:start])
 
     header = sample[start - 1].cells if start else None
@@ -96,21 +102,33 @@ def _header_in(sample: list[Row]) -> tuple[int, list[str]]:
     wide = [at for at, row in enumerate(sample) if len(row.filled) >= max(2, 0.6 * usual)]
     for at in wide[:5]:
         row, below = sample[at], sample[at + 1 : at + 3]
+        if below and _is_a_field(row) and _is_a_field(below[0]):
+            continue
         is_narrower = below and len(row.filled) < len(below[0].filled)
         if is_narrower and len(below) == 2 and not below[0].figures and below[1].figures:
             if row.number + 1 == below[0].number and not row.figures and _has_gaps(row):
                 return at + 2, _joined(row.cells, below[0].cells)
             continue
-        if _could_label(row):
+        if _could_label(row, below):
             return at + 1, row.cells
         if len(row.filled) >= usual:
             break
     return 0, []
 
 
-def _could_label(row: Row) -> bool:
-    figures = [row.cells[index] for index in row.figures]
-    return not figures or (len(figures) > 1 and all(map(_PERIOD.fullmatch, figures)))
+def _is_a_field(row: Row) -> bool:
+    """As in a form, where each label stands before its value."""
+    cells = [row.cells[index] for index in row.filled]
+    return cells[0].endswith(_COLONS) and not (cells[1:] and cells[1].endswith(_COLONS))
+
+
+def _could_label(row: Row, below: list[Row]) -> bool:
+    """Its only figures name periods. One such may be data, unless words stand over figures too."""
+    cells = (row.cells[index] for index in row.figures)
+    figures = [cell for cell in cells if not _DATED_LABEL.fullmatch(cell)]
+    words = set(row.filled) - row.figures
+    heads_figures = bool(below) and bool(words.intersection(*(each.figures for each in below)))
+    return all(map(_PERIOD.fullmatch, figures)) and (len(figures) != 1 or heads_figures)
 
 
 def _opens_another(row: Row, figures: set[int]) -> bool:
@@ -134,5 +152,5 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     labels, spanning = [], ""
     for above, own in zip_longest(upper, lower, fillvalue=""):
         spanning = above or spanning
-        labels.append(f"{spanning} {own}".strip())
+        labels.append(own if own == above != "" else f"{spanning} {own}".strip())
     return labels

@@ -1,35 +1,51 @@
-"""DOCX: paragraphs under their headings, tables, text boxes, notes and comments."""
+"""DOCX: paragraphs under their headings, tables, text boxes, notes, comments and SmartArt."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import docx
+from docx.opc.part import PartFactory
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
+from docx.package import Package
+from docx.parts.document import DocumentPart
 
-from memories.readers.documents.flow import Flow
+from memories.readers.documents.flow import Flow, raised, struck
 from memories.readers.documents.items import Item
 
 PARAGRAPH, TABLE, ROW, CELL, BOX = map(qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:txbxContent"))
-VALUE = qn("w:val")
+RUN, RUN_PROPERTIES, DRAWING = map(qn, ("w:r", "w:rPr", "wp:docPr"))
+VALUE, ALIGNMENT, POSITION = map(qn, ("w:val", "w:vertAlign", "w:position"))
+_STRIKES = (qn("w:strike"), qn("w:dstrike"))
 BODY_TEXT = 9  # the outline level that is no heading
-_WORDS = {qn("w:t"), qn("m:t")}
+_WORDS = {qn("w:t"), qn("m:t"), qn("a:t")}
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 _SECOND_COPY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
-_UNSEEN = {_SECOND_COPY, *map(qn, ("w:del", "w:moveFrom", "w:pPr", "w:rt"))}
+_UNSEEN = {_SECOND_COPY, *map(qn, ("w:del", "w:moveFrom", "w:pPr", "w:rPr", "w:rt"))}
 _ASIDES = {
     "footnotes": "Footnotes",
     "endnotes": "Endnotes",
     "comments": "Comments",
+    "diagramData": "Diagrams",
     "header": "Page header",
     "footer": "Page footer",
 }
+_OFF = (None, "0", "false", "off")
+# Templates and files with macros are the same inside, though python-docx does not open them.
+PartFactory.part_type_for |= dict.fromkeys(
+    (
+        "application/vnd.ms-word.document.macroEnabled.main+xml",
+        "application/vnd.ms-word.template.macroEnabledTemplate.main+xml",
+        "application/vnd.openxmlformats-officedocument.wordprocessingml.template.main+xml",
+    ),
+    DocumentPart,
+)
 
 
 def read(path: Path, name: str) -> Iterator[Item]:
     with path.open("rb") as file:
-        document = docx.Document(file)
+        document = Package.open(file).main_document_part.document
     flow, levels = Flow(), _heading_levels(document)
     _blocks(document.element.body, flow, levels)
 
@@ -38,8 +54,9 @@ def read(path: Path, name: str) -> Iterator[Item]:
         flow.aside(title)
         for link in document.part.rels.values():
             if link.reltype.endswith(f"/{kind}") and not link.is_external:
-                for paragraph in _within(parse_xml(link.target_part.blob), PARAGRAPH):
-                    if (text := _text(paragraph).strip()) not in said and not text.isdecimal():
+                for paragraph in _within(parse_xml(link.target_part.blob), PARAGRAPH, qn("a:p")):
+                    text = _text(paragraph).strip()
+                    if kind not in ("header", "footer") or not (text in said or text.isdecimal()):
                         said.add(text)
                         flow.paragraph(text)
     yield from flow.passages()
@@ -74,8 +91,7 @@ def _property(element: Any, group: str, name: str) -> str | None:
 def _blocks(container: Any, flow: Flow, levels: dict[str, int]) -> None:
     for block in _within(container, PARAGRAPH, TABLE):
         if block.tag == TABLE:
-            is_marked = block.find(f"{ROW}/{qn('w:trPr')}/{qn('w:tblHeader')}") is not None
-            flow.table(_rows(block), has_header=is_marked)
+            flow.table(_rows(block), has_header=_has_header(block))
             continue
         if (level := _outline_level(block)) is None:
             level = levels.get(_property(block, "w:pPr", "w:pStyle") or "", BODY_TEXT)
@@ -85,6 +101,25 @@ def _blocks(container: Any, flow: Flow, levels: dict[str, int]) -> None:
             flow.paragraph(_text(block))
         for box in _within(block, BOX):
             _blocks(box, flow, levels)
+
+
+def _has_header(table: Any) -> bool | None:
+    """None if it does not show. In a form the first column stands out, and not the first row."""
+    rows = list(_within(table, ROW))
+    if rows and _property(rows[0], "w:trPr", "w:tblHeader") not in _OFF:
+        return True
+    looks = ([_look(cell) for cell in _within(row, CELL)][:2] for row in rows)
+    pairs = (pair for pair in looks if len(pair) == 2)
+    first, second = next(pairs, None), next(pairs, None)
+    return False if first and first == second and first[0] != first[1] else None
+
+
+def _look(cell: Any) -> tuple[object, ...]:
+    def first(name: str, attribute: str = VALUE) -> str | None:
+        return next((each.get(attribute, "") for each in cell.iter(qn(name))), None)
+
+    fill = first("w:shd", qn("w:fill"))
+    return first("w:pStyle"), first("w:b") in _OFF, fill not in (None, "auto", "FFFFFF") and fill
 
 
 def _rows(table: Any) -> Iterator[list[str]]:
@@ -114,14 +149,29 @@ def _within(element: Any, *tags: str) -> Iterator[Any]:
 
 def _text(element: Any, *, with_boxes: bool = False) -> str:
     """python-docx's own leaves out tracked insertions, fields and content controls."""
-    parts = []
-    for child in element:
-        if child.tag in _WORDS:
-            parts.append(child.text or "")
-        elif child.tag in _CHARACTERS:
-            parts.append(_CHARACTERS[child.tag])
-        elif child.tag == qn("wp:docPr"):
-            parts += [f" [{description}] " for description in filter(None, [child.get("descr")])]
-        elif child.tag not in _UNSEEN and (with_boxes or child.tag != BOX):
-            parts.append(_text(child, with_boxes=with_boxes) + " " * (child.tag == PARAGRAPH))
-    return "".join(parts)
+    return "".join(
+        mark("".join(_own_text(child, with_boxes) for child in alike))
+        for mark, alike in groupby(element, _mark_of)
+    )
+
+
+def _own_text(element: Any, with_boxes: bool) -> str:
+    if element.tag in _WORDS:
+        return element.text or ""
+    if element.tag in _CHARACTERS:
+        return _CHARACTERS[element.tag]
+    if element.tag == DRAWING:
+        return f" [{description}] " if (description := element.get("descr")) else ""
+    if element.tag in _UNSEEN or (element.tag == BOX and not with_boxes):
+        return ""
+    return _text(element, with_boxes=with_boxes) + " " * (element.tag == PARAGRAPH)
+
+
+def _mark_of(element: Any) -> Callable[[str], str]:
+    if element.tag != RUN or (properties := element.find(RUN_PROPERTIES)) is None:
+        return str
+    look = {each.tag: each.get(VALUE, "") for each in properties}
+    if any(look.get(strike) not in _OFF for strike in _STRIKES):
+        return struck
+    is_raised = look.get(ALIGNMENT) == "superscript" or _count(look.get(POSITION), 0) > 3
+    return raised if is_raised else str

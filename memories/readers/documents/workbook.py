@@ -1,50 +1,81 @@
 """XLSX: each sheet's rows, with values as they are shown where that carries meaning."""
 
 import re
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 
 from memories.readers.documents import tables
 from memories.readers.documents.items import Item
 
 _NEVER_CALCULATED = re.compile(rb"</f>\s*(?:<v\s*/>|<v></v>|</c>)")
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
+_LITERAL = re.compile(r'"([^"]*)"|\\(.)')
+_PADDING = re.compile(r'("[^"]*"|\\.)|[_*].|\[[^\]]*\]')
+# Not after a comma, which divides by a thousand what the unit is of.
+_WITH_UNIT = re.compile(r'(?:General|[#0?,.]*[#0?])((?:"[^"]*"|\\.|[ \u4e00-\u9fff])+)')
 _CURRENCY = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$€£¥￥])")
 _ESCAPED_RETURN = "_x000D_"
+
+Merges = dict[int, dict[int, int]]  # by its first row and its column: a merged cell's last row
 
 
 def read(path: Path, name: str) -> Iterator[Item]:
     with path.open("rb") as file, path.open("rb") as again:
         values = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        formulas = _has_bare_formulas(path) and openpyxl.load_workbook(again, read_only=True)
+        formulas = cache(lambda: openpyxl.load_workbook(again, read_only=True))
         for sheet in values.worksheets:
-            rows = _rows(sheet)
-            if formulas:
+            rows, (has_bare_formulas, merges) = _rows(sheet), _survey(sheet)
+            if has_bare_formulas:
                 rows = (
-                    [value or formula for value, formula in zip(*pair, strict=True)]
-                    for pair in zip(rows, _rows(formulas[sheet.title]), strict=True)
+                    map(_value_or_formula, *pair)
+                    for pair in zip(rows, _rows(formulas()[sheet.title]), strict=True)
                 )
-            yield from tables.sheet_passages(enumerate(rows, 1), {"sheet": sheet.title})
+            yield from tables.sheet_passages(_numbered(rows, merges), {"sheet": sheet.title})
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: Any) -> Iterator[Iterable[Any]]:
     sheet.reset_dimensions()  # programs often write them wrong, which would drop rows
-    return ([_shown(cell) for cell in row] for row in sheet.iter_rows())
+    return sheet.iter_rows()
 
 
-def _has_bare_formulas(path: Path) -> bool:
-    """A program that writes formulas may leave their values for Excel to work out."""
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/"):
-                with archive.open(member) as xml:
-                    if any(map(_NEVER_CALCULATED.search, iter(lambda: xml.read(2**20), b""))):
-                        return True
-    return False
+def _survey(sheet: Any) -> tuple[bool, Merges]:
+    """What openpyxl does not tell while it streams: whether a program has left formulas for Excel
+    to work out, and which cells are merged downwards."""
+    has_bare_formulas, block = False, b""
+    merges: Merges = {}
+    with sheet._get_source() as xml:
+        while more := xml.read(2**20):
+            block = block[-100:] + more
+            has_bare_formulas = has_bare_formulas or bool(_NEVER_CALCULATED.search(block))
+            for letters, first, last in _MERGED.findall(block):
+                column = column_index_from_string(letters.decode()) - 1
+                merges.setdefault(int(first), {})[column] = int(last)
+    return has_bare_formulas, merges
+
+
+def _value_or_formula(value: Any, formula: Any) -> Any:
+    """A formula whose result is an empty text was calculated."""
+    return formula if value.value is None and value.data_type != "str" else value
+
+
+def _numbered(rows: Iterable[Iterable[Any]], merges: Merges) -> Iterator[tuple[int, list[str]]]:
+    """A cell that is merged across rows belongs to each of them."""
+    reaching_down: dict[int, tuple[str, int]] = {}  # by column: its text, and its last row
+    for number, row in enumerate(rows, 1):
+        cells = [_shown(cell) for cell in row]
+        reaching_down = {at: each for at, each in reaching_down.items() if number <= each[1]}
+        for column, (text, _) in reaching_down.items() if any(cells) else ():
+            cells += [""] * (column + 1 - len(cells))
+            cells[column] = cells[column] or text
+        for column, last in merges.get(number, {}).items():
+            reaching_down[column] = ("".join(cells[column : column + 1]), last)
+        yield number, cells
 
 
 def _shown(cell: Any) -> str:
@@ -66,10 +97,22 @@ def _shown(cell: Any) -> str:
 
 
 def _number(value: float, style: str) -> str:
-    if style.partition(";")[0].endswith("%"):
+    is_percentage, unit = _meaning_of(style)
+    if is_percentage:
         return f"{value * 100:.12g}%"
     digits = str(value) if isinstance(value, int) else f"{value:.15g}"
     if set(style) == {"0"}:  # such as a postcode
         return digits.zfill(len(style))
     currency = _CURRENCY.search(style)
-    return f"{currency[1] or currency[2]}{digits}" if currency else digits
+    return f"{currency[1] or currency[2]}{digits}" if currency else digits + unit
+
+
+@cache
+def _meaning_of(style: str) -> tuple[bool, str]:
+    """Whether it shows a share in percent, and the unit that it writes after a number. A quoted
+    percent sign is such a unit, and multiplies nothing."""
+    positive = _PADDING.sub(r"\1", style).partition(";")[0]
+    unit = _WITH_UNIT.fullmatch(positive)
+    return "%" in _LITERAL.sub("", positive), _LITERAL.sub(
+        r"\1\2", unit[1]
+    ).rstrip() if unit else ""
