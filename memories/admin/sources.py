@@ -7,6 +7,7 @@ from django.db.models import Prefetch, QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from memories.admin.base import ReadOnly, WithHistory, drawers_link, original_links
 from memories.admin.erasing import Erase
@@ -47,7 +48,11 @@ class Upload(Step):
             except PalaceError as error:
                 faults.append(str(error))
                 continue
-            counts = _("%(title)s: %(added)d drawers added, %(superseded)d superseded.")
+            counts = ngettext(
+                "%(title)s: %(added)d drawer added, %(superseded)d superseded.",
+                "%(title)s: %(added)d drawers added, %(superseded)d superseded.",
+                stored["added"],
+            )
             summary = counts % (stored | {"title": stored["source"]["title"]})
             messages.info(self.request, " ".join([summary, *stored["notes"]]))
         if faults:

@@ -8,7 +8,7 @@ from django.db.models import F
 
 from memories import audit, originals
 from memories.callers import Caller, Role
-from memories.documents import contents, drafts, steps
+from memories.documents import contents, drafts, queueing, steps
 from memories.documents.parser import Parser
 from memories.documents.steps import Reader, Reading
 from memories.erasure import tombstones
@@ -18,6 +18,7 @@ from memories.locators import describe
 from memories.locks import despite_deadlocks
 from memories.models import DEFAULT_ROOM, Drawer, Job, Medium, Source
 from memories.readers.documents.items import Passage
+from memories.roles.endpoint import Failed
 from memories.wings import room_named
 
 READER = Caller("reading media", Role.OWNER)
@@ -26,7 +27,14 @@ FAULTS_IN_A_ROW = 5
 
 def read_media(job: Job, deadline: float) -> bool:
     source = job.source
-    if not source or not source.original or source.archived_at:
+    if not source or source.archived_at:
+        return True
+    if not source.original:
+        if unread := source.media.filter(steps_done=[]).count():
+            raise Unreadable(
+                "No copy is kept of a file with erased words, so no model could read "
+                f"{unread:,} of its parts. Store those as a file of their own."
+            )
         return True
     with ExitStack() as stack:
         file = cache(lambda: stack.enter_context(originals.on_disk(source)))
@@ -48,6 +56,9 @@ def _read_what_is_left(job: Job, source: Source, reader: Reader, deadline: float
     left = {medium: reader.steps_left(medium) for medium in media}
     job.total, job.done = len(media), sum(not each for each in left.values())
     faults: dict[str, str] = job.payload.setdefault("faults", {})
+    # An error or a timeout may be one part's doing, so the next attempt begins with the others.
+    setbacks: dict[str, int] = job.payload.setdefault("setbacks", {})
+    media.sort(key=lambda medium: setbacks.get(medium.key, 0))
     obstacles: list[PalaceError] = []
     for step in steps.IN_ORDER:
         in_a_row = 0
@@ -58,6 +69,10 @@ def _read_what_is_left(job: Job, source: Source, reader: Reader, deadline: float
                 reading = reader.take(step, medium)
             except (ModelMissing, ModelBusy) as obstacle:
                 obstacles.append(obstacle)
+                break
+            except Failed as error:
+                setbacks[medium.key] = setbacks.get(medium.key, 0) + 1
+                obstacles.append(Failed(f"{_place_of(medium)}{error}"))
                 break
             except (BadReply, Unreadable) as error:
                 faults[f"{step} {medium.key}"] = f"{_place_of(medium)}{error}"
@@ -104,9 +119,7 @@ def _keep(read: Source, part: Medium, step: str, reading: Reading) -> bool:
 
 
 def _drawer_for(source: Source, medium: Medium) -> Drawer | None:
-    place = {"medium": medium.key} if medium.kind == "frame" else medium.locator
-    own = source.drawers.filter(left_source=False, locator__contains=place).order_by("position")
-    if found := own.first():
+    if found := queueing.drawer_of(medium):
         return found
     card = f"Picture: {source.title}, {describe(medium.locator, with_names=False)}"
     return next(iter(_insert(source, medium, Reading([Passage(card, medium.locator)]))), None)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import Exists, OuterRef
 
 from memories import jobs
-from memories.models import Job, Medium, Source
+from memories.models import Drawer, Job, Medium, Source
 from memories.readers.documents import items
 
 READ_JOB = "read"
@@ -20,9 +20,21 @@ def set_media(source: Source, media: Sequence[items.Medium]) -> None:
         unique_fields=["source", "key"],
         update_fields=["locator"],
     )
+    # A picture's drawer has its file's name in it, so a renamed one has another.
+    for medium in source.media.filter(drawer__left_source=True).defer("vector"):
+        medium.drawer = drawer_of(medium)
+        medium.vector_model = medium.vector_model if medium.drawer else ""
+        medium.save(update_fields=["drawer", "vector_model"])
     source.jobs.filter(kind=READ_JOB).delete()  # one that is running finds that it has gone
     if media:
         _start(source)
+
+
+def drawer_of(medium: Medium) -> Drawer | None:
+    """What a search for pictures gives for it."""
+    place = {"medium": medium.key} if medium.kind == "frame" else medium.locator
+    own = Drawer.objects.filter(source=medium.source_id, left_source=False, locator__contains=place)
+    return own.order_by("position").first()
 
 
 def request_for_pictures() -> None:

@@ -101,8 +101,12 @@ def _source(
     """Its key has a part of its own, as tombstones go by the key in every wing."""
     lock_until_commit(f"upload {wing.pk} {name}")
     own = wing.sources.filter(key__startswith=Source.UPLOADED, key__endswith=f"/{name}", **scope)
-    source = next((s for s in own.select_for_update(no_key=True) if s.own_key == name), None)
-    source = source or Source(wing=wing, key=f"{Source.UPLOADED}{new_uid()}/{name}", **scope)
+    locked = own.filter(archived_at=None).order_by("-pk").select_for_update(no_key=True)
+    source, *namesakes = [each for each in locked if each.own_key == name] or [
+        Source(wing=wing, key=f"{Source.UPLOADED}{new_uid()}/{name}", **scope)
+    ]
+    for namesake in namesakes:
+        _retire(namesake, source)
     if even_erased:
         tombstones.lift(source.key, sha256, wing)
     elif tombstones.is_buried(source.key, sha256, wing):
@@ -112,6 +116,16 @@ def _source(
     if not source.pk:
         tombstones.inherit(source.key, "", wing, sha256)
     return source
+
+
+def _retire(namesake: Source, source: Source) -> None:
+    """Merged wings may each have had an upload of this name. The new version replaces them all."""
+    tombstones.follow({namesake.key: source.key})
+    versions.archive(namesake, reason="A new version was uploaded")
+    originals.drop(namesake)
+    namesake.archived_at = timezone.now()
+    namesake.save()
+    audit.note(namesake)
 
 
 def _store(

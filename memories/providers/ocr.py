@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from PIL import ImageOps
 from PIL.Image import Image
 
 # The detector shrinks a long screenshot until nothing is legible, so that is read in strips.
@@ -22,6 +23,9 @@ def text_in(image: Image) -> str:
 
 
 def _boxes(image: Image) -> list[tuple[float, float, float, float, str]]:
+    # The detector scales a flat sliver down to nothing, and a narrow one up to gigabytes.
+    room = (max(image.width, min(image.height, 2000) // 4), max(image.height, image.width // 4))
+    image = ImageOps.expand(image, (0, 0, room[0] - image.width, room[1] - image.height), "white")
     step, margin = max(int(TALLEST * image.width), 2000), 100
     boxes = []
     for start in range(0, image.height, step):

@@ -14,6 +14,13 @@ LINGER_SECONDS = 2
 UPLOAD_PATHS = ("/api/v1/documents", "/admin/memories/source/add/")
 UPLOAD_BYTES = limits.RECORDING_BYTES + limits.MEGABYTE  # with the form around it
 
+_MOST = f"at most {limits.REQUEST_BYTES // limits.MEGABYTE} MB"
+_LARGE_REQUEST = f"A request may have {_MOST}. Send it in several parts."
+_UNSIZED_UPLOAD = f"An upload with no Content-Length may have {_MOST}. Send that header."
+_LARGE_UPLOAD = (
+    f"An upload may have at most {limits.RECORDING_BYTES // limits.MEGABYTE:,} MB. Split it."
+)
+
 
 def limit_body(application: Application) -> Application:
     async def limited(scope: Any, receive: Any, send: Any) -> None:
@@ -23,7 +30,7 @@ def limit_body(application: Application) -> Application:
         length = int(dict(headers).get(b"content-length", 0))
         is_upload = scope["path"] in UPLOAD_PATHS
         if length > (UPLOAD_BYTES if is_upload else limits.REQUEST_BYTES):
-            return await _refuse(receive, send, is_upload=is_upload)
+            return await _refuse(receive, send, _LARGE_UPLOAD if is_upload else _LARGE_REQUEST)
         if is_upload and length > limits.REQUEST_BYTES:  # Django writes it to disk as it comes
             return await application(scope, receive, send)
 
@@ -35,7 +42,8 @@ def limit_body(application: Application) -> Application:
             body += message.get("body", b"")
             more = message.get("more_body", False)
             if len(body) > limits.REQUEST_BYTES:
-                return await _refuse(receive, send, unread=more)
+                cause = _UNSIZED_UPLOAD if is_upload else _LARGE_REQUEST
+                return await _refuse(receive, send, cause, unread=more)
 
         async def whole() -> Any:
             return {"type": "http.request", "body": bytes(body)}
@@ -48,14 +56,7 @@ def limit_body(application: Application) -> Application:
     return limited
 
 
-async def _refuse(receive: Any, send: Any, *, unread: bool = True, is_upload: bool = False) -> None:
-    megabytes = limits.REQUEST_BYTES // limits.MEGABYTE
-    message = f"A request may have at most {megabytes} MB. Send it in several parts."
-    if is_upload:
-        message = (
-            f"An upload may have at most {limits.RECORDING_BYTES // limits.MEGABYTE:,} "
-            "MB. Split it."
-        )
+async def _refuse(receive: Any, send: Any, message: str, *, unread: bool = True) -> None:
     body = json.dumps({"error": {"code": TooLarge.code, "message": message}}).encode()
     headers = [
         (b"content-type", b"application/json"),

@@ -1,5 +1,6 @@
 """Documents as sources: mined or uploaded, in versions, and with their originals."""
 
+import asyncio
 import os
 import signal
 import threading
@@ -15,6 +16,7 @@ from memories import limits
 from memories.documents.parser import WORKER, Parser
 from memories.errors import Erased, Unreadable
 from memories.models import Source
+from palace.api.body_limit import limit_body
 from tests.dumps import places_holding
 from tests.helpers import (
     HOST,
@@ -103,6 +105,31 @@ def test_an_original_is_stored_once_and_one_wings_erasure_leaves_anothers(tmp_pa
     assert upload(path, wing="one", even_erased=True)["outcome"] == "new"
 
 
+def test_a_new_version_replaces_the_upload_of_each_wing_that_was_merged(tmp_path):
+    def send(wing, text):
+        upload(write(tmp_path, {"a.txt": text}) / "a.txt", wing=wing)
+
+    send("one", "Pears: 1.")
+    send("two", "Pears: 2.")
+    derived = infer("Few pears.", saying("Pears: 1"))
+    call("merge_wings", wing="one", into="two")
+    send("two", "Pears: 3.")
+    assert [each.text for each in active(text__startswith="Pears")] == ["Pears: 3."]
+    assert statuses(derived) == ["needs_review"]
+
+
+def test_an_upload_of_no_stated_length_is_told_what_it_lacks():
+    async def receive():
+        return {"type": "http.request", "body": bytes(limits.REQUEST_BYTES + 1)}
+
+    async def send(message):
+        sent.append(message.get("body", b""))
+
+    sent, scope = [], {"type": "http", "path": "/api/v1/documents", "headers": []}
+    asyncio.run(limit_body(None)(scope, receive, send))
+    assert b"no Content-Length" in b"".join(sent)
+
+
 def test_one_personas_upload_does_not_replace_anothers(tmp_path):
     for persona in ("", "mia"):
         upload(
@@ -133,7 +160,7 @@ def test_the_console_uploads_several_files_and_links_to_a_page(tmp_path, console
     with paths[0].open("rb") as good, paths[1].open("rb") as bad:
         form = {"chosen": [bad, good], "wing": "w", "apply": ""}
         page = console.post("/admin/memories/source/add/", form).text
-    assert ("b.docx: It is damaged" in page, "a.pdf: 1 drawers added" in page) == (True, True)
+    assert ("b.docx: It is damaged" in page, "a.pdf: 1 drawer added" in page) == (True, True)
 
     link = f"/admin/memories/source/{Source.objects.get().uid}/original/"
     assert (

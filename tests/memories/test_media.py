@@ -4,10 +4,11 @@ import base64
 from unittest.mock import ANY
 
 import pytest
+from django.utils import timezone
 
 from memories.documents import steps
 from memories.errors import InvalidInput, ModelMissing
-from memories.models import Medium, Source
+from memories.models import Job, Medium, Source
 from palace.mcp import native
 from palace.mcp.tools import Session
 from tests.helpers import (
@@ -41,9 +42,10 @@ def generated():
 def test_ocr_reads_a_scans_pages_and_a_films_frames(tmp_path, give):
     write_scan(tmp_path / "a.pdf", "Gate code 4711")
     write_film(tmp_path / "b.mp4", picture("Pruning"), picture("Grafting"))
+    picture(size=(3000, 2)).save(tmp_path / "sliver.png")
     give("asr")
     mine(tmp_path)
-    assert [job.state for job in work("read")] == ["done", "done"]
+    assert [job.state for job in work("read")] == ["done"] * 3
 
     assert [text for text, _ in generated()] == [
         "Gate code 4711",
@@ -112,6 +114,42 @@ def test_a_new_version_has_only_its_new_pages_read(tmp_path, give, model_server)
         ("Pears", 2),
     ]
     assert len(model_server.asked) == 3
+
+
+@pytest.mark.usefixtures("without_extras")
+def test_a_page_that_the_endpoint_always_fails_on_holds_up_no_other(tmp_path, give, model_server):
+    give("vision")
+    upload(write_scan(tmp_path / "a.pdf", "1", "2"))
+    model_server.answer = lambda asked: (
+        refusal(500, "Oops") if asked == model_server.asked[0] else said("Two")
+    )
+    work("read")
+    Job.objects.update(due_at=timezone.now(), message="")
+    (job,) = work("read")
+    assert (texts()[1:], job.done, job.message[:10]) == (["Two"], 1, "At page 1:")
+
+
+@pytest.mark.usefixtures("without_extras")
+def test_pages_that_an_erasure_leaves_unread_are_owned_up_to(tmp_path, give):
+    give("vision")
+    upload(write_scan(tmp_path / "a.pdf", "1"))
+    work("read")
+    call("erase_drawer", id=saying("kite").uid)
+    upload(write_scan(tmp_path / "a.pdf", "1", "2"))
+    (job,) = work("read")
+    assert (job.state, "could read 1 of its parts" in job.message) == ("failed", True)
+
+
+@pytest.mark.usefixtures("without_extras")
+def test_a_picture_that_was_renamed_is_still_found_by_its_look(tmp_path, give, model_server):
+    give("image_embedding")
+    path = write_picture(tmp_path / "1.png", colour="red")
+    mine(tmp_path)
+    work("read")
+    path.rename(tmp_path / "kite.png")
+    mine(tmp_path)
+    (hit,) = call("search_pictures", query="red")["results"]
+    assert (hit["source_title"], len(model_server.asked)) == ("kite.png", 2)
 
 
 def test_long_sound_is_sent_in_stretches_and_silence_is_not(tmp_path, give, model_server):
