@@ -94,7 +94,7 @@ def kill(palace: Palace, victim: str) -> None:
         elif victim == "cluster":
             chosen = [each for each in spawned if each.cmdline()[-1] == "contacts"]
         else:
-            chosen = [random.choice([each for each in spawned if each.cmdline()[-1] == "contacts"])]  # noqa: S311
+            chosen = [random.choice([each for each in spawned if each.cmdline()[-1] == "contacts"])]
         for process in chosen:
             process.kill()
 
@@ -115,7 +115,7 @@ def under_kills(palace: Palace, stack: ExitStack, count: int) -> bool:
     }
     kills = Counter[str]()
     for victim in cycle(["member", "cluster", "member", "postgres", "cluster", "supervisor"]):
-        time.sleep(random.uniform(3, 7))  # noqa: S311
+        time.sleep(random.uniform(3, 7))
         if not scheduled(palace):
             break
         kill(palace, victim)

@@ -20,7 +20,7 @@ def conversations(samples: list[Sample], turns: int) -> list[list[Turn]]:
 
 def _conversations(samples: list[Sample]) -> Iterator[list[Turn]]:
     """Each follows a real session. A turn is a sentence of the real one, and one from anywhere."""
-    dice = random.Random(0)  # noqa: S311
+    dice = random.Random(0)
     sessions = [turns for sample in samples for turns in sample.sessions.values()]
     everywhere = [part for turns in sessions for turn in turns for part in _sentences(turn)]
     used: set[str] = set()

@@ -27,12 +27,12 @@ def words(chance: random.Random, count: int) -> str:
 
 
 def pdf(path: Path, pages: int) -> Path:
-    chance = random.Random(0)  # noqa: S311
+    chance = random.Random(0)
     return write_pdf(path, ["\n".join(words(chance, 12) for _ in range(50)) for _ in range(pages)])
 
 
 def sheet(path: Path, count: int) -> Path:
-    chance, day = random.Random(0), datetime.date(2026, 1, 1)  # noqa: S311
+    chance, day = random.Random(0), datetime.date(2026, 1, 1)
     header = ["Id", "Day", "Name", "Place", "Kilos", "Price", "Paid", "Note"]
     rows: list[list[Any]] = [
         [n, day, words(chance, 2), words(chance, 1), n % 97, n / 8, n % 2 == 0, words(chance, 6)]

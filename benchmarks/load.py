@@ -1,6 +1,6 @@
 """Fill the palace of PALACE_HOME with the corpus, by Palace's own writes and with real vectors.
 
-python -m benchmarks.load locomo10.json DRAWERS
+python -m benchmarks.load locomo10.json DRAWERS [WING]
 """
 
 import sys
@@ -22,7 +22,7 @@ def wing_of(conversation: int) -> str:
     return f"other-{place}"
 
 
-def main(file: str, drawers: str) -> None:
+def main(file: str, drawers: str, only_wing: str = "") -> None:
     startup.prepare()
     from django.db import connection
 
@@ -34,7 +34,7 @@ def main(file: str, drawers: str) -> None:
 
     conversations = corpus.conversations(locomo.read(Path(file)), int(drawers))
     for number, turns in enumerate(conversations):
-        body = {"wing": wing_of(number), "key": str(number), "turns": turns}
+        body = {"wing": only_wing or wing_of(number), "key": str(number), "turns": turns}
         invoke("record_conversation", COMMAND_LINE, body)
     texts = [turn["text"] for turns in conversations for turn in turns]
     embedder = CachedEmbedder(embedders.configured(), texts)

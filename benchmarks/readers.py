@@ -26,7 +26,7 @@ from benchmarks.driving import workspace
 
 MEGABYTE = 1024 * 1024
 WORDS = "the pear tree needs pruning before its buds swell 我们 三月 修剪 梨树 🍐".split()
-TEXT = " ".join(random.Random(0).choices(WORDS, k=100_000))  # noqa: S311
+TEXT = " ".join(random.Random(0).choices(WORDS, k=100_000))
 TURNS = 40
 
 
@@ -85,7 +85,7 @@ def write(
 ) -> int:
     turns = 0
     with path.open("wb") as file:
-        for text, count in pieces(random.Random(0)):  # noqa: S311
+        for text, count in pieces(random.Random(0)):
             file.write(text.encode())
             turns += count
             if file.tell() >= size:

@@ -5,3 +5,11 @@ from django.utils.translation import gettext_lazy as _
 class DiaryConfig(AppConfig):
     name = "diary"
     verbose_name = _("Diary")
+
+    def ready(self) -> None:
+        from diary import volumes
+        from diary.narratives import writing
+        from memories import signals
+
+        signals.erasing.connect(volumes.of_wing)
+        signals.erasing.connect(writing.unfinished_on)

@@ -8,6 +8,7 @@ class KnowledgeConfig(AppConfig):
 
     def ready(self) -> None:
         from knowledge import conflicts, entities, tunnels
+        from knowledge.families import curating
         from memories import signals
 
         signals.revised.connect(conflicts.reconcile)
@@ -16,3 +17,4 @@ class KnowledgeConfig(AppConfig):
         signals.erasing.connect(conflicts.free_challengers)
         signals.erasing.connect(entities.left_without_facts)
         signals.erasing.connect(tunnels.of_wing)
+        signals.erasing.connect(curating.before_erasure)

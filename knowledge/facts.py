@@ -85,7 +85,7 @@ def add_fact(*, caller: Caller, **given: Any) -> Fact:
     # A person's word is a fact of its own, and takes over from a guess at the same.
     outranks = known and drawer.origin not in AGENT_ORIGINS and known.drawer.origin in AGENT_ORIGINS
     if known and (not outranks or statement.rests_on(known.drawer)):
-        _add_evidence(caller, known.drawer, given)
+        add_evidence(caller, known.drawer, given)
         return get_fact(caller=caller, id=known.drawer.uid)
     if known:
         drawer.valid_from, drawer.valid_to = known.window
@@ -184,7 +184,7 @@ def _stated_before(statement: _Statement) -> Fact | None:
     return None
 
 
-def _add_evidence(caller: Caller, known: Drawer, given: dict[str, Any]) -> None:
+def add_evidence(caller: Caller, known: Drawer, given: dict[str, Any]) -> None:
     """Not to a person's fact, unless by the owner: it would then fall with an agent's note."""
     (known,) = take(caller, known.uid)
     cited = set(known.evidence.in_force().values_list("cited__uid", flat=True))

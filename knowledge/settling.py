@@ -51,14 +51,14 @@ def settle_conflict(
         conflict.save()
         conflicts.reconcile([challenger.pk])
     elif keep == "succession":
-        _put_in_order(standing, challenger, at, reason)
+        put_in_order(standing, challenger, at, reason)
     else:
         wrong = challenger if keep == "standing" else standing
         revise([wrong.pk], reason=reason, status=Status.REFUTED, unreviewed=False)
     return get_fact(caller=caller, id=challenger.uid)
 
 
-def _put_in_order(earlier: Drawer, later: Drawer, at: datetime | None, reason: str) -> None:
+def put_in_order(earlier: Drawer, later: Drawer, at: datetime | None, reason: str) -> None:
     if earlier.valid_from and later.valid_from and later.valid_from < earlier.valid_from:
         earlier, later = later, earlier
     at = at or later.valid_from or later.occurred_at or timezone.now()

@@ -86,12 +86,21 @@ def run_here(jobs: JobQuerySet) -> Iterator[int]:
     active = jobs.filter(state__in=[Job.State.PENDING, Job.State.RUNNING], message="")
     left = active.count()
     while left:
+        _take_over_abandoned(active)
         if job := active.due().order_by("pk").first():
             run_slice(job.pk)
         else:
             time.sleep(0.2)
         before, left = left, active.count()
         yield before - left
+
+
+def _take_over_abandoned(jobs: JobQuerySet) -> None:
+    """Whoever waits need not sit out the lease of a worker that was killed."""
+    for job in jobs.filter(state=Job.State.RUNNING):
+        with session_lock_if_free(f"job {job.pk}") as is_abandoned:
+            if is_abandoned:
+                jobs.filter(pk=job.pk, lease=job.lease).update(due_at=timezone.now())
 
 
 def _run(job_id: int) -> None:
@@ -164,12 +173,16 @@ def release(jobs: JobQuerySet) -> None:
 
 def retry_job(*, caller: Caller, id: str) -> Job:
     """Start a job again that failed or is waiting. It keeps what it had finished."""
-    named = list_jobs(caller=caller).filter(uid=id)
-    retry(named)
-    if not (job := named.first()):
-        raise NotFound(f"No job has the id {id!r}.")
-    audit.note(job)
-    return job
+    audit.note(job := get_job(caller=caller, id=id))
+    retry(Job.objects.filter(pk=job.pk))
+    return get_job(caller=caller, id=id)
+
+
+def get_job(*, caller: Caller, id: str) -> Job:
+    """One job, with its progress."""
+    if job := list_jobs(caller=caller).filter(uid=id).first():
+        return job
+    raise NotFound(f"No job has the id {id!r}.")
 
 
 def recover() -> None:

@@ -61,17 +61,14 @@ def update_wing(
     caller: Caller,
     wing: str,
     name: str | None = None,
-    kind: str | None = None,
-    sharing: str | None = None,
-    description: str | None = None,
+    **changes: str | bool,
 ) -> Wing:
     """Rename or describe a wing, or change who reads it. A former name keeps leading to it."""
     found = find_wing(caller, wing)
     if name is not None:
         _rename(found, checked_name(name))
-    for field, value in {"kind": kind, "sharing": sharing, "description": description}.items():
-        if value is not None:
-            setattr(found, field, value)
+    for field, value in changes.items():
+        setattr(found, field, value)
     found.save()
     audit.note(found)
     return list_wings(caller=caller).get(pk=found.pk)

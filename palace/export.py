@@ -10,12 +10,15 @@ from contacts.models import Delivery, Policy, Task
 from contacts.serializers.deliveries import DeliverySerializer
 from contacts.serializers.policies import TermsSerializer
 from contacts.serializers.tasks import PlanSerializer
-from diary.models import Assessment, Checkpoint, Entry, Hypothesis, Prediction
-from diary.serializers.export import AssessmentRow, CheckpointRow, EntryRow
+from diary.models import Assessment, Checkpoint, Entry, Hypothesis, Narrative, Prediction, Volume
+from diary.serializers.export import AssessmentRow, CheckpointRow, EntryRow, NarrativeRow
+from diary.serializers.narratives import VolumeSerializer
 from diary.serializers.self_knowledge import HypothesisSerializer, PredictionSerializer
-from knowledge.models import Entity, Fact, Predicate, Tunnel
+from knowledge.families import curating
+from knowledge.models import Entity, Fact, Family, Predicate, Proposal, Tunnel
 from knowledge.queries import for_showing
 from knowledge.serializers.facts import EntitySerializer, FactSerializer, PredicateSerializer
+from knowledge.serializers.organising import FamilySerializer, ProposalRow
 from knowledge.serializers.rooms import TunnelSerializer
 from memories.callers import COMMAND_LINE
 from memories.models import Drawer, Evidence, ModelRole, Source
@@ -70,6 +73,18 @@ def records(wing: str = "") -> Iterator[dict[str, Any]]:
         ("hypothesis", HypothesisSerializer(), beside(Hypothesis)),
         ("prediction", PredictionSerializer(), beside(Prediction).for_showing()),
         ("assessment", AssessmentRow(), beside(Assessment).select_related("prediction__drawer")),
+        (
+            "family",
+            FamilySerializer(),
+            curating.for_showing(Family.objects.filter(merged_into=None, **within)),
+        ),
+        (
+            "proposal",
+            ProposalRow(),
+            Proposal.objects.filter(first__in=drawers).select_related("first", "second"),
+        ),
+        ("volume", VolumeSerializer(), Volume.objects.filter(**within).select_related("wing")),
+        ("narrative", NarrativeRow(), beside(Narrative)),
         ("model_role", RoleTermsSerializer(), ModelRole.objects.all()),
         ("contact_policy", TermsSerializer(), Policy.objects.all()),
         (

@@ -58,9 +58,13 @@ PALACE_JOB_HANDLERS = {
     "mine": "memories.mining.jobs.mine",
     "sync": "memories.watching.syncing.sync",
     "read": "memories.documents.media.read_media",
+    "organise": "knowledge.organising.run",
+    "extract": "knowledge.extraction.job.extract",
+    "judge": "knowledge.proposals.judging.judge",
+    "narrate": "diary.narratives.writing.narrate",
 }
 # These wait on models. One runs at a time, which leaves a worker for all the others.
-PALACE_SLOW_JOBS = ["read"]
+PALACE_SLOW_JOBS = ["read", "extract", "judge", "narrate"]
 
 DEBUG = False
 SECRET_KEY = _config.get("PALACE_SECRET_KEY") or _home.secret()
@@ -198,6 +202,10 @@ SPECTACULAR_SETTINGS = {
         "JobState": "memories.models.jobs.Job.State",
         "ModelPurpose": "memories.models.roles.Purpose",
         "UploadOutcome": "memories.serializers.documents.UPLOAD_OUTCOMES",
+        "ShelfState": "memories.models.shelves.Shelf.State",
+        "ProposalState": "knowledge.models.proposals.Proposal.State",
+        "ProposalVerdict": "knowledge.models.proposals.Verdict",
+        "NarrativeForm": "diary.models.narratives.Form",
         "WingKind": "memories.models.wings.Wing.Kind",
     },
 }
@@ -221,6 +229,10 @@ UNFOLD = {
                         (_("Entities"), "group", "admin:knowledge_entity_changelist"),
                         (_("Predicates"), "link", "admin:knowledge_predicate_changelist"),
                         (_("Conflicts"), "compare_arrows", "admin:knowledge_conflict_changelist"),
+                        (_("Proposals"), "difference", "admin:knowledge_proposal_changelist"),
+                        (_("Topic families"), "bubble_chart", "admin:knowledge_family_changelist"),
+                        (_("Volumes"), "auto_stories", "admin:diary_volume_changelist"),
+                        (_("Narratives"), "article", "admin:diary_narrative_changelist"),
                         (_("Diary"), "book", "admin:diary_entry_changelist"),
                         (_("Checkpoints"), "flag", "admin:diary_checkpoint_changelist"),
                         (_("Commitments"), "handshake", "admin:diary_commitment_changelist"),

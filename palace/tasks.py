@@ -1,4 +1,6 @@
 from contacts import tasks as contacts
+from diary.narratives import requests as narratives
+from knowledge import organising
 from memories import tasks
 from memories.models import Job, Watch
 from palace import idempotency
@@ -11,6 +13,12 @@ def sweep() -> None:
     contacts.dispatch_due()
     idempotency.forget_old_receipts()
     injecting.forget_old_contexts()
+
+
+def organise() -> None:
+    """A django-q2 schedule runs this every minute."""
+    organising.start_what_is_due()
+    narratives.start_daily_diaries()
 
 
 def needs_the_server() -> bool:

@@ -1,3 +1,3 @@
-from diary.admin import self_knowledge, work
+from diary.admin import narratives, self_knowledge, work
 
-__all__ = ["self_knowledge", "work"]
+__all__ = ["narratives", "self_knowledge", "work"]

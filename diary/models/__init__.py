@@ -1,3 +1,4 @@
+from diary.models.narratives import Form, Narrative, Volume, Writing
 from diary.models.self_knowledge import Agreement, Assessment, Hypothesis, Prediction
 from diary.models.work import Checkpoint, Commitment, Entry
 
@@ -7,6 +8,10 @@ __all__ = [
     "Checkpoint",
     "Commitment",
     "Entry",
+    "Form",
     "Hypothesis",
+    "Narrative",
     "Prediction",
+    "Volume",
+    "Writing",
 ]

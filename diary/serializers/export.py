@@ -21,3 +21,10 @@ class CheckpointRow(RowSerializer):
 class AssessmentRow(RowSerializer):
     prediction = serializers.CharField(source="prediction.drawer.uid")
     outcome = serializers.BooleanField(allow_null=True)
+
+
+class NarrativeRow(RowSerializer):
+    form = serializers.CharField()
+    subject = serializers.CharField()
+    all_wings = serializers.BooleanField()
+    published = serializers.BooleanField()

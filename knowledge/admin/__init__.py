@@ -1,3 +1,3 @@
-from knowledge.admin import conflicts, entities, facts, tunnels
+from knowledge.admin import conflicts, entities, facts, organising, tunnels
 
-__all__ = ["conflicts", "entities", "facts", "tunnels"]
+__all__ = ["conflicts", "entities", "facts", "organising", "tunnels"]

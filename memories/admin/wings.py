@@ -68,7 +68,7 @@ class AliasInline(Listed):
 @admin.register(Wing)
 class WingAdmin(WithHistory, WithSteps):
     form = WingForm
-    fields = ["name", "kind", "sharing", "description"]
+    fields = ["name", "kind", "sharing", "description", "daily_diary"]
     inlines = [FolderInline, AliasInline]
     list_display = ["name", "kind", "sharing", "drawers"]
     list_filter = ["kind", "sharing"]

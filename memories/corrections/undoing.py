@@ -16,7 +16,7 @@ from memories.provenance.walking import descendants
 
 ROLLED_BACK = """
 text wing_id room_id also_in persona world valid_from valid_to status superseded_by_id held_until
-doubt corrected confirmed importance pinned
+doubt corrected confirmed importance pinned generated_by
 """.split()
 
 

@@ -263,6 +263,7 @@ class Migration(migrations.Migration):
                             ("commitment", "Commitment"),
                             ("outcome", "Outcome of a commitment"),
                             ("checkpoint", "Checkpoint"),
+                            ("narrative", "Summary or portrait"),
                             ("agreement", "Role agreement"),
                             ("hypothesis", "Hypothesis"),
                             ("prediction", "Prediction"),
@@ -618,6 +619,14 @@ class Migration(migrations.Migration):
                 ),
                 ("description", models.TextField(blank=True, verbose_name="description")),
                 (
+                    "daily_diary",
+                    models.BooleanField(
+                        default=False,
+                        help_text="The summary role writes an entry for each day.",
+                        verbose_name="daily diary",
+                    ),
+                ),
+                (
                     "created_at",
                     models.DateTimeField(
                         default=django.utils.timezone.now, editable=False, verbose_name="created"
@@ -873,6 +882,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("description", models.TextField(blank=True, verbose_name="description")),
+                (
+                    "daily_diary",
+                    models.BooleanField(
+                        default=False,
+                        help_text="The summary role writes an entry for each day.",
+                        verbose_name="daily diary",
+                    ),
+                ),
                 (
                     "created_at",
                     models.DateTimeField(
@@ -1400,6 +1417,7 @@ class Migration(migrations.Migration):
                             ("commitment", "Commitment"),
                             ("outcome", "Outcome of a commitment"),
                             ("checkpoint", "Checkpoint"),
+                            ("narrative", "Summary or portrait"),
                             ("agreement", "Role agreement"),
                             ("hypothesis", "Hypothesis"),
                             ("prediction", "Prediction"),

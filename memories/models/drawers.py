@@ -33,6 +33,7 @@ class Kind(models.TextChoices):
     COMMITMENT = "commitment", _("Commitment")
     OUTCOME = "outcome", _("Outcome of a commitment")
     CHECKPOINT = "checkpoint", _("Checkpoint")
+    NARRATIVE = "narrative", _("Summary or portrait")
     AGREEMENT = "agreement", _("Role agreement")
     HYPOTHESIS = "hypothesis", _("Hypothesis")
     PREDICTION = "prediction", _("Prediction")

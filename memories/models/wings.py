@@ -40,6 +40,11 @@ class Wing(models.Model):
     kind = models.CharField(_("kind"), choices=Kind, default=Kind.PROJECT)
     sharing = models.CharField(_("sharing"), choices=Sharing, default=Sharing.NORMAL)
     description = models.TextField(_("description"), blank=True)
+    daily_diary = models.BooleanField(
+        _("daily diary"),
+        default=False,
+        help_text=_("The summary role writes an entry for each day."),
+    )
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
 
     objects = WingQuerySet.as_manager()

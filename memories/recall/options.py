@@ -11,12 +11,18 @@ class Depth:
     postings: int
     reranked: int = 0
     follows_relations: bool = False
+    consults: bool = False
 
 
 DEPTHS = {
     "fast": Depth(per_channel=40, seeds=15, postings=30_000),
     "deep": Depth(
-        per_channel=300, seeds=100, postings=300_000, reranked=50, follows_relations=True
+        per_channel=300,
+        seeds=100,
+        postings=300_000,
+        reranked=50,
+        follows_relations=True,
+        consults=True,
     ),
 }
 
@@ -31,6 +37,7 @@ class Options:
     half_life_days: float | None = None
     mmr_lambda: float = 0.7
     collapse: bool = True
+    consult: bool = True
 
     @cached_property
     def depth(self) -> Depth:

@@ -5,9 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from memories.errors import Unavailable
 from memories.indexing.vectors import EMBED_JOB
-from memories.models import Job, VectorSpace
+from memories.models import Job, ModelRole, Purpose, VectorSpace
 from memories.providers import embedders
-from memories.recall import diversity, relating, reranking
+from memories.recall import consulting, deference, diversity, relating, reranking
 from memories.recall.asking.cleaning import readings
 from memories.recall.channels.meaning import Meaning, serving_space
 from memories.recall.duplicates import Distinct
@@ -21,6 +21,7 @@ from memories.scope import Scope
 from memories.transport import without_transport
 
 RIVAL_READING = 0.9
+HITS_OF_A_FOLLOW_UP = 3
 # Read beyond the limit, so that diversity has something to choose from.
 SPARE_HITS = 5
 
@@ -51,6 +52,7 @@ class Search:
         hits = [hit for hit in self._rank() if not (passing_over and passing_over(hit.place))]
         hits = self._rerank(hits)
         hits = self._relate(hits)
+        hits = self._consult(hits)
         hits = self._calibrate(hits)
         hits = self._collapse(hits)
         return self._diversify(hits)
@@ -102,6 +104,31 @@ class Search:
             merged = {hit.place.id: hit for hit in hits + stage.keeps(related)}
             return best_first(list(merged.values()))
 
+    def _consult(self, hits: list[Hit]) -> list[Hit]:
+        is_wanted = self.options.depth.consults and self.options.consult
+        if not (is_wanted and (role := ModelRole.objects.filter(role=Purpose.SUMMARY).first())):
+            return hits
+        with self.trace.stage("consult") as stage:
+            top = read(hits[: consulting.HITS_SHOWN], self.reach, self.space)
+            try:
+                advice = consulting.consult(role, self.questions[0], top)
+            except Unavailable as error:
+                self.trace.notes.append(f"Searched without the language model. {error}")
+                return hits
+            consulting.put_first(advice.helpful, top)
+            stage.detail = {"queries": advice.queries}
+            merged = {hit.place.id: hit for hit in hits}
+            ceiling = max((hit.score for hit in hits), default=float("inf"))
+            for query in advice.queries:
+                for hit in best_first(self.ranking.of(query, self._start_embedding(query)))[
+                    :HITS_OF_A_FOLLOW_UP
+                ]:
+                    hit.score = RIVAL_READING * min(hit.score, ceiling)
+                    merged[hit.place.id] = max(
+                        hit, merged.get(hit.place.id, hit), key=lambda each: each.score
+                    )
+            return stage.keeps(best_first(list(merged.values())))
+
     def _calibrate(self, hits: list[Hit]) -> list[Hit]:
         with self.trace.stage("calibrate") as stage:
             calibrate(hits)
@@ -122,7 +149,7 @@ class Search:
                     else:
                         kept.append(hit)
             self.trace.drop((hit.place for hit in hits), "beyond the limit")
-            return stage.keeps(kept)
+            return stage.keeps(deference.below_their_evidence(kept))
 
     def _diversify(self, hits: list[Hit]) -> list[Hit]:
         with self.trace.stage("diversify") as stage:

@@ -1,6 +1,7 @@
 """Setting the roles, which only the owner does."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -34,7 +35,7 @@ def set_role(*, caller: Caller, role: str, **terms: Any) -> ModelRole:
     embedding model has every drawer embedded again."""
     lock_until_commit("model roles")
     row = ModelRole.objects.filter(role=role).first() or ModelRole(role=role)
-    vars(row).update(terms)
+    vars(row).update(_outdated_by(terms, row) | terms)
     row.dimensions = row.dimensions or None
     for name in ("endpoint", "model"):
         if not getattr(row, name):
@@ -46,6 +47,15 @@ def set_role(*, caller: Caller, role: str, **terms: Any) -> ModelRole:
     audit.note(row)
     release_work(role)
     return row
+
+
+def _outdated_by(terms: dict[str, Any], row: ModelRole) -> dict[str, Any]:
+    """One host's key must not go to another, and prefixes belong to their model."""
+    hosts = (urlsplit(url)[:2] for url in (row.endpoint, terms.get("endpoint", row.endpoint)))
+    outdated: dict[str, Any] = {"key_variable": ""} if len(set(hosts)) > 1 else {}
+    if terms.get("model", row.model) != row.model:
+        outdated |= {"query_prefix": "", "passage_prefix": "", "dimensions": None}
+    return outdated
 
 
 @transaction.atomic

@@ -19,6 +19,9 @@ class SearchInput(ScopeInput):
     half_life_days = Number(0.01, 36_500, help_text="Halve a score at this age. Off by default.")
     mmr_lambda = Number(0.05, 1, help_text="0.7 by default; 1 turns diversity off.")
     collapse = serializers.BooleanField(required=False, help_text="Drop near-duplicates; on.")
+    consult = serializers.BooleanField(
+        required=False, help_text="Deep mode asks the summary role's model; on."
+    )
     explain = serializers.BooleanField(required=False, help_text="Show each stage's work.")
 
     def validate_query(self, query: str) -> str:

@@ -18,7 +18,15 @@ class WingSerializer(serializers.ModelSerializer[Wing]):
 
     class Meta:
         model = Wing
-        fields = read_only_fields = ["name", "kind", "sharing", "description", "drawers", "rooms"]
+        fields = read_only_fields = [
+            "name",
+            "kind",
+            "sharing",
+            "description",
+            "daily_diary",
+            "drawers",
+            "rooms",
+        ]
 
 
 class SourceSerializer(serializers.ModelSerializer[Source]):
@@ -57,6 +65,7 @@ class WingChangesInput(WingNameInput):
     kind = serializers.ChoiceField(Wing.Kind.choices, required=False)
     sharing = serializers.ChoiceField(Wing.Sharing.choices, required=False)
     description = Verbatim(required=False, allow_blank=True, max_length=limits.DRAWER_CHARACTERS)
+    daily_diary = serializers.BooleanField(required=False, help_text="It needs the summary role.")
 
 
 class MergeInput(WingNameInput):

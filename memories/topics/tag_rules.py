@@ -72,9 +72,16 @@ _WISH = re.compile(r"['’]d like", re.IGNORECASE)
 
 def tags_of(text: str) -> list[Tag]:
     """Code, quotations, questions, conditions and denials do not count."""
-    sentences = _SENTENCE.findall(_CODE.sub("", text))
-    stated = [sentence for sentence in sentences if not _QUESTION.search(sentence)]
+    stated = _statements(text)
     return [tag for tag, rule in _PATTERNS.items() if any(_asserts(rule, each) for each in stated)]
+
+
+def sentences_saying(text: str, tag: Tag) -> list[str]:
+    return [each for each in _statements(text) if _asserts(_PATTERNS[tag], each)]
+
+
+def _statements(text: str) -> list[str]:
+    return [each for each in _SENTENCE.findall(_CODE.sub("", text)) if not _QUESTION.search(each)]
 
 
 def _asserts(rule: re.Pattern[str], sentence: str) -> bool:

@@ -73,6 +73,8 @@ def _body(request: Request) -> Any:
 
 def _form(request: Request) -> dict[str, Any]:
     try:
+        if len(request.FILES.getlist("file")) > 1:
+            raise InvalidInput("file: Send one file in each request.")
         return request.POST.dict() | request.FILES.dict()
     except (ParseError, UnsupportedMediaType, SuspiciousOperation):
         raise InvalidInput("Send multipart/form-data, with the file in the field `file`.") from None

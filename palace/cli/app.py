@@ -15,6 +15,8 @@ from palace.cli import (
     hosts,
     mining,
     models,
+    narratives,
+    organising,
     provenance,
     recall,
     rooms,
@@ -68,6 +70,8 @@ for command in (
     recall.wake_up,
     recall.overview,
     recall.identity,
+    organising.organise,
+    organising.extract,
     drawers.add,
     corrections.correct,
     corrections.retract,
@@ -99,6 +103,10 @@ app.add_typer(erasure.app, name="erase")
 app.add_typer(facts.app, name="fact")
 app.add_typer(entities.app, name="entity")
 app.add_typer(rooms.app, name="room")
+app.add_typer(organising.family, name="family")
+app.add_typer(organising.proposal, name="proposal")
+app.add_typer(narratives.volume, name="volume")
+app.add_typer(narratives.narrative, name="narrative")
 app.add_typer(diary.diary, name="diary")
 app.add_typer(diary.checkpoint, name="checkpoint")
 app.add_typer(diary.commitment, name="commitment")

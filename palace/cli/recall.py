@@ -38,6 +38,9 @@ def search(
     half_life_days: Annotated[Number, typer.Option(help="Halve a score at this age.")] = None,
     mmr_lambda: Annotated[Number, typer.Option(help="0.7 by default; 1 for no diversity.")] = None,
     collapse: Annotated[bool, typer.Option(help="Drop near-duplicates.")] = True,
+    consult: Annotated[
+        bool, typer.Option(help="In deep mode, ask the summary role's model.")
+    ] = True,
     budget: Budget = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each stage's work.")] = False,
     as_json: AsJson = False,

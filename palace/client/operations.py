@@ -488,6 +488,7 @@ class Palace(Transport):
                 "commitment",
                 "outcome",
                 "checkpoint",
+                "narrative",
                 "agreement",
                 "decision",
                 "preference",
@@ -901,6 +902,55 @@ class Palace(Transport):
         """Facts of every time, in the order in which they began."""
         return self._call("GET", "/facts/timeline", locals())
 
+    def list_families(
+        self,
+        *,
+        cursor: str | None = None,
+        limit: int | None = None,
+        persona: str | None = None,
+        state: list[Literal["draft", "published", "archived"]] | None = None,
+        wing: str | None = None,
+        world: str | None = None,
+    ) -> replies.ListFamiliesPage:
+        """Topic families with their members' ids, without the archived unless `state` names
+        them."""
+        return self._call("GET", "/families", locals())
+
+    def get_family(self, *, id: str) -> replies.Family:
+        """One family. The id of one that was merged leads to the family that has its drawers."""
+        return self._call("GET", "/families/{id}", locals())
+
+    def update_family(
+        self,
+        *,
+        id: str,
+        idempotency_key: str | None = None,
+        title: str | None = None,
+        state: Literal["draft", "published", "archived"] | None = None,
+    ) -> replies.Family:
+        """Rename, publish or archive a family. An empty title goes back to its distinctive
+        words. An archived one goes on taking its topic's drawers, so that the topic
+        does not return."""
+        return self._call("PATCH", "/families/{id}", locals())
+
+    def merge_families(
+        self, *, id: str, into: str, idempotency_key: str | None = None
+    ) -> replies.Family:
+        """Give all of a family's drawers to another, which also gets those of its topic that
+        follow."""
+        return self._call("POST", "/families/{id}/merge", locals())
+
+    def split_family(
+        self,
+        *,
+        id: str,
+        members: list[str],
+        idempotency_key: str | None = None,
+        title: str | None = None,
+    ) -> replies.Family:
+        """Move some of a family's drawers to a new one, which is the reply."""
+        return self._call("POST", "/families/{id}/split", locals())
+
     def record_hypothesis(
         self,
         *,
@@ -943,6 +993,10 @@ class Palace(Transport):
     ) -> replies.ListJobsPage:
         """Background work, newest first. Finished jobs are kept for a week."""
         return self._call("GET", "/jobs", locals())
+
+    def get_job(self, *, id: str) -> replies.Job:
+        """One job, with its progress."""
+        return self._call("GET", "/jobs/{id}", locals())
 
     def retry_job(self, *, id: str, idempotency_key: str | None = None) -> replies.Job:
         """Start a job again that failed or is waiting. It keeps what it had finished."""
@@ -1021,6 +1075,80 @@ class Palace(Transport):
         """Each role's requests and tokens by day, newest first."""
         return self._call("GET", "/model-usage", locals())
 
+    def list_narratives(
+        self,
+        *,
+        cursor: str | None = None,
+        form: list[Literal["conversation", "family", "volume", "day", "portrait", "self"]]
+        | None = None,
+        limit: int | None = None,
+        persona: str | None = None,
+        subject: str | None = None,
+        wing: str | None = None,
+        world: str | None = None,
+    ) -> replies.ListNarrativesPage:
+        """Narratives that hold or need review, newest first."""
+        return self._call("GET", "/narratives", locals())
+
+    def write_narrative(
+        self,
+        *,
+        form: Literal["conversation", "family", "volume", "day", "portrait", "self"],
+        subject: str,
+        idempotency_key: str | None = None,
+        wing: str | None = None,
+        world: str | None = None,
+        persona: str | None = None,
+        all_wings: bool | None = None,
+    ) -> replies.Job:
+        """Queue a summary, a volume's prose, a day's diary, a portrait or an agent's own story.
+        If there is one on that subject, this becomes its next revision."""
+        return self._call("POST", "/narratives", locals())
+
+    def publish_narrative(
+        self, *, id: str, idempotency_key: str | None = None, published: bool | None = None
+    ) -> replies.Narrative:
+        """Let a narrative into its wing's wake-up, or take it out. It stays an inference."""
+        return self._call("POST", "/narratives/{id}/publish", locals())
+
+    def regenerate_narrative(self, *, id: str, idempotency_key: str | None = None) -> replies.Job:
+        """Queue a narrative to be written again from its drawers as they are now, as a new
+        revision."""
+        return self._call("POST", "/narratives/{id}/regenerate", locals())
+
+    def review_wing(
+        self,
+        *,
+        wing: str,
+        budget: int | None = None,
+        persona: str | None = None,
+        world: str | None = None,
+    ) -> replies.WingReview:
+        """What `organise` has found in a wing: the latest decisions, the problems that nothing
+        says were solved, open commitments, conflicts and topics. Each comes with the
+        drawer that says it."""
+        return self._call("GET", "/organise", locals())
+
+    def organise(
+        self, *, wing: str, idempotency_key: str | None = None, mine: bool | None = None
+    ) -> replies.Job:
+        """Queue the grouping of a wing into topic families, and the search for duplicates and
+        conflicts. With `mine`, the folders that it was mined from are read again
+        first."""
+        return self._call("POST", "/organise", locals())
+
+    def extract(
+        self, *, wing: str, idempotency_key: str | None = None, documents: bool | None = None
+    ) -> replies.Job:
+        """Queue extraction, also of a private wing and of the batches that failed. With
+        `documents` it reads prose files and tools' output too."""
+        return self._call("POST", "/organise/extract", locals())
+
+    def judge_conflicts(self, *, wing: str, idempotency_key: str | None = None) -> replies.Job:
+        """Queue the conflict role's judgement of what it has not seen in a wing, a private one
+        too."""
+        return self._call("POST", "/organise/judge", locals())
+
     def get_original(self, *, id: str, preview: bool | None = None) -> bytes:
         """The file that a source was read from, by the id of the source or of any of its
         drawers. It is a download, or with `preview` in a form that a browser shows
@@ -1047,6 +1175,7 @@ class Palace(Transport):
                 "commitment",
                 "outcome",
                 "checkpoint",
+                "narrative",
                 "agreement",
                 "decision",
                 "preference",
@@ -1129,6 +1258,35 @@ class Palace(Transport):
         after it was made. An undecided one can be settled later."""
         return self._call("POST", "/predictions/{id}/assess", locals())
 
+    def list_proposals(
+        self,
+        *,
+        cursor: str | None = None,
+        limit: int | None = None,
+        persona: str | None = None,
+        verdict: list[Literal["duplicate", "coexist", "supersede", "refute"]] | None = None,
+        wing: str | None = None,
+        world: str | None = None,
+    ) -> replies.ListProposalsPage:
+        """Pairs of drawers that seem to repeat or contradict each other, and wait for the owner."""
+        return self._call("GET", "/proposals", locals())
+
+    def accept_proposal(
+        self,
+        *,
+        id: str,
+        idempotency_key: str | None = None,
+        verdict: Literal["duplicate", "coexist", "supersede", "refute"] | None = None,
+        reverse: bool | None = None,
+    ) -> replies.Proposal:
+        """Carry a proposal out, or another `verdict` on its pair. With `reverse`, the first
+        drawer is the one that holds. Restoring the other undoes it."""
+        return self._call("POST", "/proposals/{id}/accept", locals())
+
+    def reject_proposal(self, *, id: str, idempotency_key: str | None = None) -> replies.Proposal:
+        """Leave both drawers as they are. Their words are not proposed again."""
+        return self._call("POST", "/proposals/{id}/reject", locals())
+
     def recall(
         self,
         *,
@@ -1153,6 +1311,7 @@ class Palace(Transport):
                 "commitment",
                 "outcome",
                 "checkpoint",
+                "narrative",
                 "agreement",
                 "decision",
                 "preference",
@@ -1176,6 +1335,7 @@ class Palace(Transport):
         half_life_days: float | None = None,
         mmr_lambda: float | None = None,
         collapse: bool | None = None,
+        consult: bool | None = None,
         explain: bool | None = None,
         budget: int | None = None,
     ) -> replies.Results:
@@ -1270,6 +1430,7 @@ class Palace(Transport):
                 "commitment",
                 "outcome",
                 "checkpoint",
+                "narrative",
                 "agreement",
                 "decision",
                 "preference",
@@ -1293,6 +1454,7 @@ class Palace(Transport):
         half_life_days: float | None = None,
         mmr_lambda: float | None = None,
         collapse: bool | None = None,
+        consult: bool | None = None,
         explain: bool | None = None,
         budget: int | None = None,
     ) -> replies.Results:
@@ -1323,6 +1485,7 @@ class Palace(Transport):
                 "commitment",
                 "outcome",
                 "checkpoint",
+                "narrative",
                 "agreement",
                 "decision",
                 "preference",
@@ -1435,6 +1598,53 @@ class Palace(Transport):
         """Remove an explicit tunnel. Its rooms stay."""
         return self._call("DELETE", "/tunnels/{id}", locals())
 
+    def list_volumes(
+        self,
+        *,
+        cursor: str | None = None,
+        limit: int | None = None,
+        persona: str | None = None,
+        state: list[Literal["draft", "published", "archived"]] | None = None,
+        wing: str | None = None,
+        world: str | None = None,
+    ) -> replies.ListVolumesPage:
+        """Volumes, without the archived unless `state` names them."""
+        return self._call("GET", "/volumes", locals())
+
+    def create_volume(
+        self,
+        *,
+        wing: str,
+        title: str,
+        entries: list[str],
+        idempotency_key: str | None = None,
+        world: str | None = None,
+        persona: str | None = None,
+        by_time: bool | None = None,
+    ) -> replies.Volume:
+        """Put some of a wing's drawers and families in order."""
+        return self._call("POST", "/volumes", locals())
+
+    def read_volume(self, *, id: str, most: int | None = None) -> replies.TimelineOfVolume:
+        """A volume as a timeline: each entry with its drawers, oldest first, as they hold now.
+        Of a large family it has some, spread over its whole time."""
+        return self._call("GET", "/volumes/{id}", locals())
+
+    def update_volume(
+        self,
+        *,
+        id: str,
+        idempotency_key: str | None = None,
+        title: str | None = None,
+        state: Literal["draft", "published", "archived"] | None = None,
+        entries: list[str] | None = None,
+        by_time: bool | None = None,
+        to_revision: int | None = None,
+    ) -> replies.Volume:
+        """Rename, reorder, publish or archive a volume, or give it the title and entries of an
+        earlier revision."""
+        return self._call("PATCH", "/volumes/{id}", locals())
+
     def wake_up(
         self,
         *,
@@ -1493,6 +1703,7 @@ class Palace(Transport):
         kind: Literal["project", "person", "library", "diary"] | None = None,
         sharing: Literal["private", "normal", "shared"] | None = None,
         description: str | None = None,
+        daily_diary: bool | None = None,
     ) -> replies.Wing:
         """Rename or describe a wing, or change who reads it. A former name keeps leading to it."""
         return self._call("PATCH", "/wings/{wing}", locals())

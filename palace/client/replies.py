@@ -41,6 +41,15 @@ class Candidate(TypedDict):
     score: float
 
 
+class Chapter(TypedDict):
+    id: str
+    title: str
+    since: str | None
+    until: str | None
+    drawers: "list[Drawer]"
+    omitted: int
+
+
 class Checkpoint(TypedDict):
     id: str
     revision: int
@@ -216,6 +225,20 @@ class FactTimelinePage(TypedDict):
     results: "list[Fact]"
 
 
+class Family(TypedDict):
+    id: str
+    title: str
+    state: Literal["draft", "published", "archived"]
+    wing: str
+    world: str
+    persona: str
+    revision: int
+    created_at: str
+    members: list[str]
+    words: list[str]
+    is_curated: bool
+
+
 class ForReview(TypedDict):
     id: str
     revision: int
@@ -382,6 +405,11 @@ class ListFactsPage(TypedDict):
     results: "list[Fact]"
 
 
+class ListFamiliesPage(TypedDict):
+    next: str | None
+    results: "list[Family]"
+
+
 class ListForReviewPage(TypedDict):
     next: str | None
     results: "list[ForReview]"
@@ -402,6 +430,11 @@ class ListModelUsagePage(TypedDict):
     results: "list[Usage]"
 
 
+class ListNarrativesPage(TypedDict):
+    next: str | None
+    results: "list[Narrative]"
+
+
 class ListPredicatesPage(TypedDict):
     next: str | None
     results: "list[Predicate]"
@@ -412,9 +445,19 @@ class ListPredictionsPage(TypedDict):
     results: "list[Prediction]"
 
 
+class ListProposalsPage(TypedDict):
+    next: str | None
+    results: "list[Proposal]"
+
+
 class ListSourcesPage(TypedDict):
     next: str | None
     results: "list[Source]"
+
+
+class ListVolumesPage(TypedDict):
+    next: str | None
+    results: "list[Volume]"
 
 
 class ListWatchesPage(TypedDict):
@@ -448,6 +491,44 @@ class ModelRole(TypedDict):
     dimensions: int | None
     cap: int
     used_today: int
+
+
+class Narrative(TypedDict):
+    id: str
+    revision: int
+    text: str
+    wing: str
+    room: str
+    also_in: list[str]
+    kind: str
+    tags: list[str]
+    origin: Literal["user", "other_person", "assistant", "tool", "document", "inference"]
+    speaker: str
+    occurred_at: str | None
+    status: Literal["active", "needs_review", "superseded", "refuted", "retracted", "archived"]
+    source: str | None
+    source_id: str | None
+    source_title: str | None
+    has_original: NotRequired[bool]
+    generated_by: str
+    created_at: str
+    locator: dict[str, Any]
+    persona: str
+    world: str
+    importance: float
+    pinned: bool
+    valid_from: str | None
+    valid_to: str | None
+    corrected: bool
+    confirmed: bool
+    commitment_state: NotRequired[str]
+    doubt: Literal["evidence", "conflict", "uncorrected", "repeats"] | Literal[""]
+    unreviewed: bool
+    held_until: str | None
+    form: Literal["conversation", "family", "volume", "day", "portrait", "self"]
+    subject: str
+    all_wings: bool
+    published: bool
 
 
 class Node(TypedDict):
@@ -582,6 +663,17 @@ class Preview(TypedDict):
     first_drawers: "list[Drawer]"
     first_derived: "list[Drawer]"
     similar: "list[Drawer]"
+
+
+class Proposal(TypedDict):
+    id: str
+    verdict: Literal["duplicate", "coexist", "supersede", "refute"]
+    reason: str
+    judged_by: str
+    state: Literal["open", "accepted", "rejected"]
+    first: "Drawer"
+    second: "Drawer"
+    created_at: str
 
 
 class Provenance(TypedDict):
@@ -897,6 +989,25 @@ class Text(TypedDict):
     tokens: int
 
 
+class TimelineOfVolume(TypedDict):
+    id: str
+    title: str
+    state: Literal["draft", "published", "archived"]
+    wing: str
+    world: str
+    persona: str
+    revision: int
+    created_at: str
+    entries: list[str]
+    timeline: "list[Chapter]"
+
+
+class Topic(TypedDict):
+    id: str
+    title: str
+    size: int
+
+
 class Traversal(TypedDict):
     rooms: "list[Step]"
 
@@ -952,6 +1063,18 @@ class Version(TypedDict):
     score: "Score"
 
 
+class Volume(TypedDict):
+    id: str
+    title: str
+    state: Literal["draft", "published", "archived"]
+    wing: str
+    world: str
+    persona: str
+    revision: int
+    created_at: str
+    entries: list[str]
+
+
 class Watch(TypedDict):
     id: str
     path: str
@@ -996,8 +1119,24 @@ class Wing(TypedDict):
     kind: Literal["project", "person", "library", "diary"]
     sharing: Literal["private", "normal", "shared"]
     description: str
+    daily_diary: bool
     drawers: int
     rooms: "list[Room]"
+
+
+class WingReview(TypedDict):
+    text: str
+    tokens: int
+    wing: str
+    decisions: "list[Drawer]"
+    problems: "list[Drawer]"
+    blocked: "list[Drawer]"
+    commitments: "list[Drawer]"
+    conflicts: "list[Conflict]"
+    proposals: "list[Proposal]"
+    topics: "list[Topic]"
+    omitted: int
+    notes: list[str]
 
 
 class WingRooms(TypedDict):

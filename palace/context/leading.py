@@ -1,4 +1,4 @@
-"""What opens a wake-up: role agreements, where the work stands, and what is still owed."""
+"""What opens a wake-up: role agreements, where the work stands, what is owed, and summaries."""
 
 from collections.abc import Callable, Iterable
 from itertools import filterfalse
@@ -6,6 +6,7 @@ from itertools import filterfalse
 from django.db.models import Q
 
 from diary import checkpoints, claims, sections
+from diary.narratives import requests as narratives
 from memories.models import Drawer, Wing
 from memories.models.drawers import OPEN
 from memories.scope import Scope
@@ -44,6 +45,13 @@ def add_work(page: Page, scope: Scope, passing_over: Filter = None) -> None:
         .order_by("-importance", "-pk")
     )
     _add(page, "Open commitments", _without(owed[:MOST_OF_EACH], passing_over), share=0.6)
+
+
+def add_published(page: Page, scope: Scope, passing_over: Filter = None) -> None:
+    published = narratives.published_within(scope)[:MOST_OF_EACH]
+    _add(
+        page, "Summaries that the user has published", _without(published, passing_over), share=0.4
+    )
 
 
 def _add_in_brief(page: Page, checkpoint: Drawer, most: int | None) -> None:

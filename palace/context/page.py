@@ -23,7 +23,9 @@ _BY_AN_AGENT: dict[str, str] = {
     Kind.DIARY: "diary of the assistant",
     Kind.CONTACT: "sent to the user by the assistant",
 }
-_NAMED_KINDS = {*NOTE_KINDS, Kind.AGREEMENT, Kind.CHECKPOINT, Kind.OUTCOME} - {Kind.NOTE}
+_NAMED_KINDS = {*NOTE_KINDS, Kind.AGREEMENT, Kind.CHECKPOINT, Kind.OUTCOME, Kind.NARRATIVE} - {
+    Kind.NOTE
+}
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*palace-(?:memory|identity|reminder))", re.IGNORECASE)
 
 
@@ -72,7 +74,7 @@ class Page:
             return False
         if not (words := drawer.words):
             return True  # there is nothing to show
-        line = _line(_label(drawer), words)
+        line = _line(label_of(drawer), words)
         if fits := count_tokens(line) <= allowed and self._put(line, heading):
             self.results.append(drawer)
         return fits
@@ -91,7 +93,7 @@ class Page:
         return True
 
 
-def _label(drawer: Drawer) -> str:
+def label_of(drawer: Drawer) -> str:
     is_named = drawer.speaker and drawer.speaker.casefold() != drawer.origin
     parts = [drawer.uid, f"{drawer.origin} {drawer.speaker}" if is_named else drawer.origin]
     if drawer.origin == Origin.ASSISTANT and drawer.kind in _BY_AN_AGENT:

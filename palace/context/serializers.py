@@ -3,6 +3,8 @@ from typing import Any
 from rest_framework import serializers
 
 from diary.serializers.self_knowledge import RecordSerializer, VersionSerializer
+from knowledge.serializers.facts import ConflictSerializer
+from knowledge.serializers.organising import ProposalSerializer
 from memories import limits
 from memories.serializers.documents import PictureSearchInput
 from memories.serializers.drawers import DrawerSerializer, IdInput, ScopeInput
@@ -42,6 +44,10 @@ class SelfKnowledgeInput(WakeUpInput):
     revisions = serializers.BooleanField(
         required=False, help_text="Also earlier wordings, and what no longer holds."
     )
+
+
+class WingReviewInput(WakeUpInput):
+    wing = Name()
 
 
 class OverviewInput(ScopeInput):
@@ -103,3 +109,22 @@ class ResultsSerializer(serializers.Serializer[Any]):
     pointers = PointerSerializer(many=True, required=False)
     omitted = serializers.IntegerField(required=False)
     explain = ExplanationSerializer(required=False)
+
+
+class TopicSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField(source="uid")
+    title = serializers.CharField()
+    size = serializers.IntegerField()
+
+
+class WingReviewSerializer(TextSerializer):
+    wing = serializers.CharField()
+    decisions = DrawerSerializer(many=True)
+    problems = DrawerSerializer(many=True, help_text="Nothing later says that they were solved.")
+    blocked = DrawerSerializer(many=True, help_text="Checkpoints that name blockers.")
+    commitments = DrawerSerializer(many=True)
+    conflicts = ConflictSerializer(many=True, help_text="Of single-valued facts.")
+    proposals = ProposalSerializer(many=True, help_text="Likely conflicts, and duplicates.")
+    topics = TopicSerializer(many=True, help_text="The largest families.")
+    omitted = serializers.IntegerField(help_text="How many of these `text` had no room for.")
+    notes = serializers.ListField(child=serializers.CharField())

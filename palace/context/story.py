@@ -76,12 +76,13 @@ def waking(
     if with_agreements:
         leading.add_agreements(page, scope, passing_over)
     leading.add_work(page, scope, passing_over)
+    leading.add_published(page, scope, passing_over)
     if budget is None:
         page.budget = min(page.budget, STORY_TOKENS + page.tokens)
 
     def has_had_its_turn(drawer: Drawer) -> bool:
         leads = drawer.kind in (Kind.AGREEMENT, Kind.CHECKPOINT, Kind.COMMITMENT, Kind.OUTCOME)
-        return leads or bool(passing_over and passing_over(drawer))
+        return leads or drawer.kind == Kind.NARRATIVE or bool(passing_over and passing_over(drawer))
 
     return _fill(page, scope, has_had_its_turn)
 

@@ -8,6 +8,7 @@ from palace.operations import (
     erasure,
     hosts,
     knowledge,
+    organising,
     recall,
     upkeep,
 )
@@ -23,6 +24,7 @@ OPERATIONS = {
     **diary.OPERATIONS,
     **contacts.OPERATIONS,
     **documents.OPERATIONS,
+    **organising.OPERATIONS,
     **upkeep.OPERATIONS,
     **erasure.OPERATIONS,
 }

@@ -50,6 +50,13 @@ OPERATIONS = {
         route="GET /jobs",
         lists=True,
     ),
+    "get_job": Operation(
+        function=jobs.get_job,
+        takes=IdInput,
+        gives=status_io.JobSerializer,
+        least_role=Role.AGENT,
+        route="GET /jobs/<str:id>",
+    ),
     "retry_job": Operation(
         function=jobs.retry_job,
         takes=IdInput,

@@ -149,6 +149,8 @@ def test_the_api_takes_a_form_once_and_a_bad_version_leaves_the_old(tmp_path, cl
     path.write_bytes(path.read_bytes()[:500])
     assert "收成.xlsx: It is damaged" in send(path).json()["error"]["message"]
     assert texts() == ["Pears"]
+    with path.open("rb") as one, path.open("rb") as other:
+        assert "one file" in host.post("/api/v1/documents", {"file": [one, other]}).text
     assert "multipart" in host.post("/api/v1/documents", {}, format="json").text
 
 

@@ -91,3 +91,9 @@ def test_the_sweep_finds_work_that_has_no_job():
     Job.objects.update(state="done")
     tasks.sweep()
     assert Job.objects.open().count() == 1
+
+
+def test_a_command_takes_over_the_job_of_a_worker_that_died(real_model):
+    add("apples")
+    Job.objects.update(state="running", due_at=timezone.now() + timedelta(days=1))
+    assert next(jobs.run_here(Job.objects.all())) == 1

@@ -269,3 +269,10 @@ def test_the_console_sets_and_tests_roles_that_share_a_model(console, model_serv
     roles = list(ModelRole.objects.all())
     assert {(each.endpoint, each.model) for each in roles} == {(model_server.url, "one")}
     assert "It sees pictures." in apply(console, "/admin/memories/modelrole/", "test", *roles).text
+
+
+def test_a_key_does_not_follow_a_role_to_another_host(give, model_server):
+    give("embedding", key_variable="ORCHARD_KEY", query_prefix="? ")
+    assert call("set_model_role", role="embedding", timeout_seconds=9)["key_variable"]
+    moved = call("set_model_role", role="embedding", endpoint="http://127.0.0.1:1/v1", model="b")
+    assert (moved["key_variable"], moved["query_prefix"]) == ("", "")

@@ -8,6 +8,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from contacts.models import Delivery, Task
+from diary.models import Narrative
+from knowledge.models import Family
+from knowledge.proposals import pairs
 from memories.models import Drawer, Job, Room, Source, Wing
 from memories.roles import metering
 from palace.console.login import new_link
@@ -69,6 +72,11 @@ def test_every_page_opens_and_shows_stored_text_as_text(console, client_as, tmp_
     revise("correct", add(MARKUP, wing=MARKUP), AGENT, text=f"{MARKUP}!", reason=MARKUP)
     call("set_model_role", role="asr", endpoint="http://127.0.0.1/v1", model=MARKUP)
     metering.record("asr", 1, 1)
+    family = Family.objects.create(wing=(member := add(MARKUP, wing=MARKUP)).wing, name=MARKUP)
+    family.memberships.create(drawer=member)
+    call("create_volume", wing=MARKUP, title=MARKUP, entries=[family.uid])
+    pairs.propose(member, add(MARKUP, wing=MARKUP), "duplicate", MARKUP)
+    Narrative.objects.create(drawer=member, form="portrait", subject=MARKUP)
     call("watch_folder", path=str(tmp_path))
     call("create_contact_policy", name=MARKUP, enabled=True, greeting_text=MARKUP)
     for confirmed in (True, False):

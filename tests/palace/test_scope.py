@@ -5,6 +5,9 @@ import re
 import pytest
 from django.utils import timezone
 
+from diary.models import Narrative
+from knowledge.models import Family
+from knowledge.proposals import comparing
 from memories.models import AuditEntry, Drawer
 from palace.operations import OPERATIONS
 from tests.helpers import (
@@ -58,6 +61,13 @@ def furnish(mark, **place):
     claim = call("record_hypothesis", context=mark, agent_version="v", **said)
     case = call("predict", hypothesis=claim["id"], case=mark, probability=0.5)
     call("assess_prediction", id=case["id"], outcome=True, evidence=[add("So.", **place).uid])
+    family = Family.objects.create(**place | {"wing": turn.wing}, name=mark)
+    family.memberships.create(drawer=turn)
+    volume = call("create_volume", title=mark, entries=[family.uid], **place)
+    decided = add(f"We decided on {mark}.", **place)
+    comparing.compare([decided, add(f"we decided on {mark}", **place)])
+    story = add(f"Story {mark}.", kind="narrative", **place)
+    Narrative.objects.create(drawer=story, form="portrait", subject=mark, published=True)
     wing = place.pop("wing")
     ends = {"from_wing": wing, "from_room": mark, "to_wing": "work", "to_room": "general"}
     tunnel = call("create_tunnel", label=mark, **ends, **place)
@@ -66,7 +76,8 @@ def furnish(mark, **place):
         note.uid,
         fact["id"],
         tunnel["id"],
-        *(each["id"] for each in (task, promise, claim, case)),
+        family.uid,
+        *(each["id"] for each in (task, promise, claim, case, volume)),
     ]
 
 
@@ -77,6 +88,7 @@ def everything_seen(client, own):
     for name, operation in ROUTED.items():
         if not operation.writes and name != "host_event":
             data = asked | {"room": "open"} if name == "traverse" else asked
+            data = data | {"wing": "work"} if name == "review_wing" else data
             replies[name] = send(client, name, own, **{k: v for k, v in data.items() if v}).json()
     # A word's rarity is counted over whole wings, so scores move within a wing that is shared.
     for name in ("search", "recall"):

@@ -1200,6 +1200,101 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/families": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List families
+         * @description Topic families with their members' ids, without the archived unless `state` names them.
+         *
+         *     Least role: agent.
+         */
+        get: operations["list_families"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/families/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get family
+         * @description One family. The id of one that was merged leads to the family that has its drawers.
+         *
+         *     Least role: agent.
+         */
+        get: operations["get_family"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Update family
+         * @description Rename, publish or archive a family. An empty title goes back to its distinctive words. An
+         *     archived one goes on taking its topic's drawers, so that the topic does not return.
+         *
+         *     Least role: owner.
+         */
+        patch: operations["update_family"];
+        trace?: never;
+    };
+    "/api/v1/families/{id}/merge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Merge families
+         * @description Give all of a family's drawers to another, which also gets those of its topic that follow.
+         *
+         *     Least role: owner.
+         */
+        post: operations["merge_families"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/families/{id}/split": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Split family
+         * @description Move some of a family's drawers to a new one, which is the reply.
+         *
+         *     Least role: owner.
+         */
+        post: operations["split_family"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/hypotheses": {
         parameters: {
             query?: never;
@@ -1287,6 +1382,28 @@ export interface paths {
          *     Least role: agent.
          */
         get: operations["list_jobs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get job
+         * @description One job, with its progress.
+         *
+         *     Least role: agent.
+         */
+        get: operations["get_job"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1442,6 +1559,154 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/narratives": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List narratives
+         * @description Narratives that hold or need review, newest first.
+         *
+         *     Least role: agent.
+         */
+        get: operations["list_narratives"];
+        put?: never;
+        /**
+         * Write narrative
+         * @description Queue a summary, a volume's prose, a day's diary, a portrait or an agent's own story. If
+         *     there is one on that subject, this becomes its next revision.
+         *
+         *     Least role: owner.
+         */
+        post: operations["write_narrative"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/narratives/{id}/publish": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Publish narrative
+         * @description Let a narrative into its wing's wake-up, or take it out. It stays an inference.
+         *
+         *     Least role: owner.
+         */
+        post: operations["publish_narrative"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/narratives/{id}/regenerate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Regenerate narrative
+         * @description Queue a narrative to be written again from its drawers as they are now, as a new revision.
+         *
+         *     Least role: owner.
+         */
+        post: operations["regenerate_narrative"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/organise": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Review wing
+         * @description What `organise` has found in a wing: the latest decisions, the problems that nothing says were
+         *     solved, open commitments, conflicts and topics. Each comes with the drawer that says it.
+         *
+         *     Least role: agent.
+         */
+        get: operations["review_wing"];
+        put?: never;
+        /**
+         * Organise
+         * @description Queue the grouping of a wing into topic families, and the search for duplicates and
+         *     conflicts. With `mine`, the folders that it was mined from are read again first.
+         *
+         *     Least role: agent.
+         */
+        post: operations["organise"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/organise/extract": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Extract
+         * @description Queue extraction, also of a private wing and of the batches that failed. With `documents` it
+         *     reads prose files and tools' output too.
+         *
+         *     Least role: owner.
+         */
+        post: operations["extract"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/organise/judge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Judge conflicts
+         * @description Queue the conflict role's judgement of what it has not seen in a wing, a private one too.
+         *
+         *     Least role: owner.
+         */
+        post: operations["judge_conflicts"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/originals/{id}": {
         parameters: {
             query?: never;
@@ -1584,6 +1849,73 @@ export interface paths {
          *     Least role: agent.
          */
         post: operations["assess_prediction"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/proposals": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List proposals
+         * @description Pairs of drawers that seem to repeat or contradict each other, and wait for the owner.
+         *
+         *     Least role: agent.
+         */
+        get: operations["list_proposals"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/proposals/{id}/accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Accept proposal
+         * @description Carry a proposal out, or another `verdict` on its pair. With `reverse`, the first drawer is
+         *     the one that holds. Restoring the other undoes it.
+         *
+         *     Least role: owner.
+         */
+        post: operations["accept_proposal"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/proposals/{id}/reject": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Reject proposal
+         * @description Leave both drawers as they are. Their words are not proposed again.
+         *
+         *     Least role: owner.
+         */
+        post: operations["reject_proposal"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1977,6 +2309,64 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/volumes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List volumes
+         * @description Volumes, without the archived unless `state` names them.
+         *
+         *     Least role: agent.
+         */
+        get: operations["list_volumes"];
+        put?: never;
+        /**
+         * Create volume
+         * @description Put some of a wing's drawers and families in order.
+         *
+         *     Least role: agent.
+         */
+        post: operations["create_volume"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/volumes/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read volume
+         * @description A volume as a timeline: each entry with its drawers, oldest first, as they hold now. Of a
+         *     large family it has some, spread over its whole time.
+         *
+         *     Least role: agent.
+         */
+        get: operations["read_volume"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Update volume
+         * @description Rename, reorder, publish or archive a volume, or give it the title and entries of an
+         *     earlier revision.
+         *
+         *     Least role: owner.
+         */
+        patch: operations["update_volume"];
+        trace?: never;
+    };
     "/api/v1/wake-up": {
         parameters: {
             query?: never;
@@ -2169,6 +2559,19 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        AcceptProposalRequest: {
+            /**
+             * @description In place of its own.
+             *
+             *     * `duplicate` - They say the same
+             *     * `coexist` - Both hold
+             *     * `supersede` - The second took the first's place
+             *     * `refute` - The first is wrong
+             */
+            verdict?: components["schemas"]["ProposalVerdict"];
+            /** @description The first drawer holds. */
+            reverse?: boolean;
+        };
         AcceptRequest: {
             /** @description Kept with the revision. */
             reason?: string;
@@ -2394,6 +2797,17 @@ export interface components {
             id: string;
             /** Format: double */
             score: number;
+        };
+        Chapter: {
+            id: string;
+            /** @description A family's; empty for a drawer. */
+            title: string;
+            /** Format: date-time */
+            since: string | null;
+            /** Format: date-time */
+            until: string | null;
+            drawers: components["schemas"]["Drawer"][];
+            omitted: number;
         };
         Checkpoint: {
             id: string;
@@ -2643,6 +3057,17 @@ export interface components {
             world?: string;
             persona?: string;
         };
+        CreateVolumeRequest: {
+            wing: string;
+            /** @description `real`, or the name of a fiction. */
+            world?: string;
+            persona?: string;
+            title: string;
+            /** @description The ids of drawers and families, in the order in which to read them. */
+            entries: string[];
+            /** @description Put the entries in the order of their time. */
+            by_time?: boolean;
+        };
         Deleted: {
             id: string;
         };
@@ -2765,6 +3190,7 @@ export interface components {
          *     * `commitment` - Commitment
          *     * `outcome` - Outcome of a commitment
          *     * `checkpoint` - Checkpoint
+         *     * `narrative` - Summary or portrait
          *     * `agreement` - Role agreement
          *     * `decision` - Decision
          *     * `preference` - Preference
@@ -2773,7 +3199,7 @@ export interface components {
          *     * `emotional` - Emotional
          * @enum {string}
          */
-        DrawerKind: "turn" | "passage" | "note" | "fact" | "diary" | "contact" | "procedure" | "experience" | "relationship" | "commitment" | "outcome" | "checkpoint" | "agreement" | "decision" | "preference" | "milestone" | "problem" | "emotional";
+        DrawerKind: "turn" | "passage" | "note" | "fact" | "diary" | "contact" | "procedure" | "experience" | "relationship" | "commitment" | "outcome" | "checkpoint" | "narrative" | "agreement" | "decision" | "preference" | "milestone" | "problem" | "emotional";
         /**
          * @description * `active` - Active
          *     * `needs_review` - Needs review
@@ -2838,6 +3264,11 @@ export interface components {
          * @enum {string}
          */
         ExtractEnum: "exchange" | "general";
+        ExtractRequest: {
+            wing: string;
+            /** @description Also files and tools' output. */
+            documents?: boolean;
+        };
         Fact: {
             /** @description Its drawer's. */
             id: string;
@@ -2878,6 +3309,23 @@ export interface components {
             /** @description The next page's URL, if any. */
             next: string | null;
             results: components["schemas"]["Fact"][];
+        };
+        Family: {
+            id: string;
+            title: string;
+            state: components["schemas"]["ShelfState"];
+            wing: string;
+            world: string;
+            persona: string;
+            revision: number;
+            /** Format: date-time */
+            created_at: string;
+            /** @description Drawers' ids, oldest first. */
+            members: string[];
+            /** @description Its distinctive words. */
+            words: string[];
+            /** @description The owner has changed it. */
+            is_curated: boolean;
         };
         ForReview: {
             id: string;
@@ -3143,6 +3591,9 @@ export interface components {
          * @enum {string}
          */
         JobState: "pending" | "running" | "awaiting_configuration" | "failed" | "done";
+        JudgeConflictsRequest: {
+            wing: string;
+        };
         /**
          * @description * `standing` - standing
          *     * `challenger` - challenger
@@ -3211,6 +3662,11 @@ export interface components {
             next: string | null;
             results: components["schemas"]["Fact"][];
         };
+        ListFamiliesPage: {
+            /** @description The next page's URL, if any. */
+            next: string | null;
+            results: components["schemas"]["Family"][];
+        };
         ListForReviewPage: {
             /** @description The next page's URL, if any. */
             next: string | null;
@@ -3231,6 +3687,11 @@ export interface components {
             next: string | null;
             results: components["schemas"]["Usage"][];
         };
+        ListNarrativesPage: {
+            /** @description The next page's URL, if any. */
+            next: string | null;
+            results: components["schemas"]["Narrative"][];
+        };
         ListPredicatesPage: {
             /** @description The next page's URL, if any. */
             next: string | null;
@@ -3241,10 +3702,20 @@ export interface components {
             next: string | null;
             results: components["schemas"]["Prediction"][];
         };
+        ListProposalsPage: {
+            /** @description The next page's URL, if any. */
+            next: string | null;
+            results: components["schemas"]["Proposal"][];
+        };
         ListSourcesPage: {
             /** @description The next page's URL, if any. */
             next: string | null;
             results: components["schemas"]["Source"][];
+        };
+        ListVolumesPage: {
+            /** @description The next page's URL, if any. */
+            next: string | null;
+            results: components["schemas"]["Volume"][];
         };
         ListWatchesPage: {
             /** @description The next page's URL, if any. */
@@ -3263,6 +3734,10 @@ export interface components {
             persona?: string;
             name: string;
             /** @description The entity that remains. */
+            into: string;
+        };
+        MergeFamiliesRequest: {
+            /** @description The family that remains. */
             into: string;
         };
         MergeWingsRequest: {
@@ -3308,6 +3783,91 @@ export interface components {
             wing?: string;
             room?: string;
         };
+        Narrative: {
+            id: string;
+            revision: number;
+            text: string;
+            wing: string;
+            room: string;
+            /** @description Further rooms. */
+            also_in: string[];
+            kind: string;
+            /** @description Such as `decision`. */
+            tags: string[];
+            origin: components["schemas"]["Origin"];
+            speaker: string;
+            /** Format: date-time */
+            occurred_at: string | null;
+            status: components["schemas"]["DrawerStatus"];
+            /** @description The file's path or the conversation's key. */
+            source: string | null;
+            source_id: string | null;
+            source_title: string | null;
+            /**
+             * @description `GET /originals/ID` gives it.
+             * @default false
+             */
+            has_original?: boolean;
+            /** @description The model that Palace had write these words. */
+            generated_by: string;
+            /** Format: date-time */
+            created_at: string;
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`. */
+            locator: {
+                [key: string]: unknown;
+            };
+            persona: string;
+            world: string;
+            /** Format: double */
+            importance: number;
+            pinned: boolean;
+            /** Format: date-time */
+            valid_from: string | null;
+            /**
+             * Format: date-time
+             * @description The first moment at which it does not hold.
+             */
+            valid_to: string | null;
+            /** @description Its words come from a correction. */
+            corrected: boolean;
+            /** @description The owner vouches for it. */
+            confirmed: boolean;
+            /**
+             * @description Of a commitment: `open`, `kept` or `dropped`.
+             * @default
+             */
+            commitment_state?: string;
+            /**
+             * @description Why it needs review, if it does.
+             *
+             *     * `evidence` - Its evidence changed
+             *     * `conflict` - It conflicts with another
+             *     * `uncorrected` - Its correction was withdrawn
+             *     * `repeats` - It repeats words that were corrected
+             */
+            doubt: components["schemas"]["DoubtEnum"] | components["schemas"]["BlankEnum"];
+            /** @description An agent's change awaits the owner. */
+            unreviewed: boolean;
+            /**
+             * Format: date-time
+             * @description It was right until then, and then superseded.
+             */
+            held_until: string | null;
+            form: components["schemas"]["NarrativeForm"];
+            subject: string;
+            all_wings: boolean;
+            published: boolean;
+        };
+        /**
+         * @description * `conversation` - Summary of a conversation
+         *     * `family` - Summary of a topic
+         *     * `volume` - Prose of a volume
+         *     * `day` - Diary of a day
+         *     * `portrait` - Portrait of a person
+         *     * `self` - An agent's own story
+         * @enum {string}
+         */
+        NarrativeForm: "conversation" | "family" | "volume" | "day" | "portrait" | "self";
         Node: {
             room: string;
             drawers: number;
@@ -3324,6 +3884,11 @@ export interface components {
         NoteKind: "note" | "procedure" | "experience" | "relationship" | "commitment";
         /** @enum {unknown} */
         NullEnum: null;
+        OrganiseRequest: {
+            wing: string;
+            /** @description Read its folders again first. */
+            mine?: boolean;
+        };
         /**
          * @description * `user` - The user
          *     * `other_person` - Another person
@@ -3512,11 +4077,26 @@ export interface components {
             /** @description Sign with a new secret from now on. */
             rotate_secret?: boolean;
         };
+        PatchedUpdateFamilyRequest: {
+            title?: string;
+            state?: components["schemas"]["ShelfState"];
+        };
+        PatchedUpdateVolumeRequest: {
+            title?: string;
+            state?: components["schemas"]["ShelfState"];
+            /** @description The ids of drawers and families, in the order in which to read them. */
+            entries?: string[];
+            /** @description Put the entries in the order of their time. */
+            by_time?: boolean;
+            to_revision?: number;
+        };
         PatchedUpdateWingRequest: {
             name?: string;
             kind?: components["schemas"]["WingKind"];
             sharing?: components["schemas"]["SharingEnum"];
             description?: string;
+            /** @description It needs the summary role. */
+            daily_diary?: boolean;
         };
         PauseContactTaskRequest: {
             expected_revision?: number;
@@ -3611,6 +4191,41 @@ export interface components {
             /** @description These say much the same, and would stay. */
             similar: components["schemas"]["Drawer"][];
         };
+        Proposal: {
+            id: string;
+            /**
+             * @description On the first, for the second.
+             *
+             *     * `duplicate` - They say the same
+             *     * `coexist` - Both hold
+             *     * `supersede` - The second took the first's place
+             *     * `refute` - The first is wrong
+             */
+            verdict: components["schemas"]["ProposalVerdict"];
+            reason: string;
+            /** @description A model; empty for a rule. */
+            judged_by: string;
+            state: components["schemas"]["ProposalState"];
+            first: components["schemas"]["Drawer"];
+            second: components["schemas"]["Drawer"];
+            /** Format: date-time */
+            created_at: string;
+        };
+        /**
+         * @description * `open` - Open
+         *     * `accepted` - Accepted
+         *     * `rejected` - Rejected
+         * @enum {string}
+         */
+        ProposalState: "open" | "accepted" | "rejected";
+        /**
+         * @description * `duplicate` - They say the same
+         *     * `coexist` - Both hold
+         *     * `supersede` - The second took the first's place
+         *     * `refute` - The first is wrong
+         * @enum {string}
+         */
+        ProposalVerdict: "duplicate" | "coexist" | "supersede" | "refute";
         Provenance: {
             drawer: components["schemas"]["Standing"];
             evidence: components["schemas"]["Citation"][];
@@ -3622,6 +4237,10 @@ export interface components {
             all_dependants: number;
             corrects: components["schemas"]["Drawer"] | null;
             superseded_by: components["schemas"]["Drawer"] | null;
+        };
+        PublishNarrativeRequest: {
+            /** @description False takes it out again. */
+            published?: boolean;
         };
         ReadDiaryPage: {
             /** @description The next page's URL, if any. */
@@ -3711,6 +4330,8 @@ export interface components {
             mmr_lambda?: number;
             /** @description Drop near-duplicates; on. */
             collapse?: boolean;
+            /** @description Deep mode asks the summary role's model; on. */
+            consult?: boolean;
             /** @description Show each stage's work. */
             explain?: boolean;
             /** @description The most tokens that `text` may have. */
@@ -4135,6 +4756,8 @@ export interface components {
             mmr_lambda?: number;
             /** @description Drop near-duplicates; on. */
             collapse?: boolean;
+            /** @description Deep mode asks the summary role's model; on. */
+            consult?: boolean;
             /** @description Show each stage's work. */
             explain?: boolean;
             /** @description The most tokens that `text` may have. */
@@ -4191,6 +4814,13 @@ export interface components {
          * @enum {string}
          */
         SharingEnum: "private" | "normal" | "shared";
+        /**
+         * @description * `draft` - Draft
+         *     * `published` - Published
+         *     * `archived` - Archived
+         * @enum {string}
+         */
+        ShelfState: "draft" | "published" | "archived";
         SnoozeContactTaskRequest: {
             expected_revision?: number;
             /** @description For this change. */
@@ -4224,6 +4854,11 @@ export interface components {
          * @enum {string}
          */
         SourceKindEnum: "file" | "conversation" | "document";
+        SplitFamilyRequest: {
+            /** @description The drawers that make the new family. */
+            members: string[];
+            title?: string;
+        };
         Stage: {
             name: string;
             /** Format: double */
@@ -4469,6 +5104,24 @@ export interface components {
             text: string;
             tokens: number;
         };
+        TimelineOfVolume: {
+            id: string;
+            title: string;
+            state: components["schemas"]["ShelfState"];
+            wing: string;
+            world: string;
+            persona: string;
+            revision: number;
+            /** Format: date-time */
+            created_at: string;
+            entries: string[];
+            timeline: components["schemas"]["Chapter"][];
+        };
+        Topic: {
+            id: string;
+            title: string;
+            size: number;
+        };
         Traversal: {
             rooms: components["schemas"]["Step"][];
         };
@@ -4558,6 +5211,18 @@ export interface components {
             agent_version: string;
             score: components["schemas"]["Score"];
         };
+        Volume: {
+            id: string;
+            title: string;
+            state: components["schemas"]["ShelfState"];
+            wing: string;
+            world: string;
+            persona: string;
+            revision: number;
+            /** Format: date-time */
+            created_at: string;
+            entries: string[];
+        };
         Watch: {
             id: string;
             /** Folder */
@@ -4637,6 +5302,8 @@ export interface components {
             readonly kind: components["schemas"]["WingKind"];
             readonly sharing: components["schemas"]["SharingEnum"];
             readonly description: string;
+            /** @description The summary role writes an entry for each day. */
+            readonly daily_diary: boolean;
             /** @description How many are active. */
             drawers: number;
             rooms: components["schemas"]["Room"][];
@@ -4649,6 +5316,27 @@ export interface components {
          * @enum {string}
          */
         WingKind: "project" | "person" | "library" | "diary";
+        WingReview: {
+            /** @description What to hand to an agent. */
+            text: string;
+            tokens: number;
+            wing: string;
+            decisions: components["schemas"]["Drawer"][];
+            /** @description Nothing later says that they were solved. */
+            problems: components["schemas"]["Drawer"][];
+            /** @description Checkpoints that name blockers. */
+            blocked: components["schemas"]["Drawer"][];
+            commitments: components["schemas"]["Drawer"][];
+            /** @description Of single-valued facts. */
+            conflicts: components["schemas"]["Conflict"][];
+            /** @description Likely conflicts, and duplicates. */
+            proposals: components["schemas"]["Proposal"][];
+            /** @description The largest families. */
+            topics: components["schemas"]["Topic"][];
+            /** @description How many of these `text` had no room for. */
+            omitted: number;
+            notes: string[];
+        };
         WingRooms: {
             wing: string;
             rooms: components["schemas"]["RoomCount"][];
@@ -4696,6 +5384,17 @@ export interface components {
              * @description Now, unless given.
              */
             occurred_at?: string;
+        };
+        WriteNarrativeRequest: {
+            form: components["schemas"]["NarrativeForm"];
+            /** @description A source's, family's or volume's id; a day; a person's name or `user`; an agent's name. */
+            subject: string;
+            /** @description For a day or a portrait. An agent's is its diary. */
+            wing?: string;
+            world?: string;
+            persona?: string;
+            /** @description Also draw on all that are not private. */
+            all_wings?: boolean;
         };
     };
     responses: never;
@@ -5878,7 +6577,7 @@ export interface operations {
                 before?: string;
                 /** @description From `next`. */
                 cursor?: string;
-                kind?: ("turn" | "passage" | "note" | "fact" | "diary" | "contact" | "procedure" | "experience" | "relationship" | "commitment" | "outcome" | "checkpoint" | "agreement" | "decision" | "preference" | "milestone" | "problem" | "emotional")[];
+                kind?: ("turn" | "passage" | "note" | "fact" | "diary" | "contact" | "procedure" | "experience" | "relationship" | "commitment" | "outcome" | "checkpoint" | "narrative" | "agreement" | "decision" | "preference" | "milestone" | "problem" | "emotional")[];
                 /** @description What Palace believed then. */
                 known_at?: string;
                 limit?: number;
@@ -6916,6 +7615,181 @@ export interface operations {
             };
         };
     };
+    list_families: {
+        parameters: {
+            query?: {
+                /** @description From `next`. */
+                cursor?: string;
+                limit?: number;
+                /** @description Adds this persona's own drawers. */
+                persona?: string;
+                state?: ("draft" | "published" | "archived")[];
+                /** @description Without it, all that are not private. */
+                wing?: string;
+                /** @description `real` unless named. */
+                world?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListFamiliesPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_family: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Family"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    update_family: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PatchedUpdateFamilyRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Family"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    merge_families: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MergeFamiliesRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Family"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    split_family: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SplitFamilyRequest"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Family"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     record_hypothesis: {
         parameters: {
             query?: never;
@@ -7067,6 +7941,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ListJobsPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_job: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
                 };
             };
             default: {
@@ -7350,6 +8253,282 @@ export interface operations {
             };
         };
     };
+    list_narratives: {
+        parameters: {
+            query?: {
+                /** @description From `next`. */
+                cursor?: string;
+                form?: ("conversation" | "family" | "volume" | "day" | "portrait" | "self")[];
+                limit?: number;
+                /** @description Adds this persona's own drawers. */
+                persona?: string;
+                subject?: string;
+                /** @description Without it, all that are not private. */
+                wing?: string;
+                /** @description `real` unless named. */
+                world?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListNarrativesPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    write_narrative: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WriteNarrativeRequest"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    publish_narrative: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PublishNarrativeRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Narrative"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    regenerate_narrative: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    review_wing: {
+        parameters: {
+            query: {
+                /** @description The most tokens that `text` may have. */
+                budget?: number;
+                persona?: string;
+                wing: string;
+                world?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WingReview"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    organise: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OrganiseRequest"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    extract: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ExtractRequest"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    judge_conflicts: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["JudgeConflictsRequest"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     get_original: {
         parameters: {
             query?: {
@@ -7399,7 +8578,7 @@ export interface operations {
                 before?: string;
                 /** @description The most tokens that `text` may have. */
                 budget?: number;
-                kind?: ("turn" | "passage" | "note" | "fact" | "diary" | "contact" | "procedure" | "experience" | "relationship" | "commitment" | "outcome" | "checkpoint" | "agreement" | "decision" | "preference" | "milestone" | "problem" | "emotional")[];
+                kind?: ("turn" | "passage" | "note" | "fact" | "diary" | "contact" | "procedure" | "experience" | "relationship" | "commitment" | "outcome" | "checkpoint" | "narrative" | "agreement" | "decision" | "preference" | "milestone" | "problem" | "emotional")[];
                 /** @description What Palace believed then. */
                 known_at?: string;
                 origin?: ("user" | "other_person" | "assistant" | "tool" | "document" | "inference")[];
@@ -7631,6 +8810,112 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Prediction"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    list_proposals: {
+        parameters: {
+            query?: {
+                /** @description From `next`. */
+                cursor?: string;
+                limit?: number;
+                /** @description Adds this persona's own drawers. */
+                persona?: string;
+                verdict?: ("duplicate" | "coexist" | "supersede" | "refute")[];
+                /** @description Without it, all that are not private. */
+                wing?: string;
+                /** @description `real` unless named. */
+                world?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListProposalsPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    accept_proposal: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["AcceptProposalRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Proposal"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    reject_proposal: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Proposal"];
                 };
             };
             default: {
@@ -8241,6 +9526,146 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    list_volumes: {
+        parameters: {
+            query?: {
+                /** @description From `next`. */
+                cursor?: string;
+                limit?: number;
+                /** @description Adds this persona's own drawers. */
+                persona?: string;
+                state?: ("draft" | "published" | "archived")[];
+                /** @description Without it, all that are not private. */
+                wing?: string;
+                /** @description `real` unless named. */
+                world?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListVolumesPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    create_volume: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CreateVolumeRequest"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Volume"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    read_volume: {
+        parameters: {
+            query?: {
+                /** @description Of each family; 20. */
+                most?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TimelineOfVolume"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    update_volume: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PatchedUpdateVolumeRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Volume"];
                 };
             };
             default: {

@@ -1,0 +1,1 @@
+"""What the summary role writes: summaries, volume prose, daily diaries and portraits."""

@@ -1,0 +1,116 @@
+"""Asking for narratives, reading and publishing them, and the daily diary's schedule."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from diary.models import Form, Narrative, Volume
+from diary.narratives import subjects
+from diary.narratives.subjects import Subject
+from diary.narratives.writing import NARRATE_JOB
+from knowledge.models import Family
+from memories import audit, jobs
+from memories.callers import Caller
+from memories.errors import Conflict, InvalidInput, NotFound
+from memories.locks import lock_until_commit
+from memories.models import HOLDING, Drawer, DrawerQuerySet, Job, Kind, Wing
+from memories.models.jobs import JobQuerySet
+from memories.recall.scoping import place_for
+from memories.scope import Scope
+
+DAYS_CAUGHT_UP = 3
+
+
+@transaction.atomic
+def write_narrative(*, caller: Caller, **about: Any) -> Job:
+    """Queue a summary, a volume's prose, a day's diary, a portrait or an agent's own story. If
+    there is one on that subject, this becomes its next revision."""
+    return _request(subjects.resolve(**about))
+
+
+@transaction.atomic
+def regenerate(*, caller: Caller, id: str) -> Job:
+    """Queue a narrative to be written again from its drawers as they are now, as a new revision."""
+    drawer = get_narrative(caller=caller, id=id)
+    if drawer.status not in HOLDING:
+        raise Conflict(f"{id} is {drawer.status}. Restore it first.")
+    return _request(Subject.of(drawer.narrative))
+
+
+def _request(subject: Subject) -> Job:
+    if not subject.drawer_ids():
+        raise InvalidInput(
+            "subject: No drawer that holds bears on it, so there is nothing to write from."
+        )
+    lock_until_commit(f"narration in wing {subject.wing_id}")
+    same = _jobs_on(subject)
+    same.filter(state=Job.State.FAILED).delete()
+    job = same.open().first() or jobs.start(
+        NARRATE_JOB, wing_id=subject.wing_id, payload=subject.as_payload
+    )
+    audit.note(job)
+    return job
+
+
+def _jobs_on(subject: Subject) -> JobQuerySet:
+    return Job.objects.filter(kind=NARRATE_JOB, wing=subject.wing_id, payload=subject.as_payload)
+
+
+def list_narratives(
+    *, caller: Caller, form: Sequence[str] = (), subject: str = "", **where: Any
+) -> QuerySet[Drawer]:
+    """Narratives that hold or need review, newest first."""
+    filters = {"narrative__form__in": form, "narrative__subject__iexact": subject}
+    found = _narratives().filter(place_for(caller, **where), status__in=HOLDING)
+    return found.filter(**{name: value for name, value in filters.items() if value})
+
+
+def get_narrative(*, caller: Caller, id: str) -> Drawer:
+    if found := _narratives().visible_to(caller).filter(uid=id).first():
+        return found
+    raise NotFound(f"No narrative has the id {id!r}. `palace narrative list` shows them.")
+
+
+@transaction.atomic
+def publish(*, caller: Caller, id: str, published: bool = True) -> Drawer:
+    """Let a narrative into its wing's wake-up, or take it out. It stays an inference."""
+    drawer = get_narrative(caller=caller, id=id)
+    Narrative.objects.filter(drawer=drawer).update(published=published)
+    audit.note(drawer)
+    return get_narrative(caller=caller, id=id)
+
+
+def published_within(scope: Scope) -> QuerySet[Drawer]:
+    """With those of published families and volumes."""
+    shown = Q(wing__in=scope.wing_ids, state=Volume.State.PUBLISHED)
+    shelves = (
+        Family.objects.filter(shown).values("uid").union(Volume.objects.filter(shown).values("uid"))
+    )
+    is_published = Q(narrative__published=True) | Q(narrative__subject__in=shelves)
+    return _narratives().recallable(scope).filter(is_published).order_by("-pk")
+
+
+def _narratives() -> DrawerQuerySet:
+    return (
+        Drawer.objects.filter(kind=Kind.NARRATIVE, narrative__isnull=False)
+        .with_places()
+        .select_related("narrative")
+    )
+
+
+def start_daily_diaries() -> None:
+    """For the days that have ended. A job is kept for a week, so that no day is asked for twice."""
+    days = [timezone.localdate() - timedelta(back) for back in range(DAYS_CAUGHT_UP, 0, -1)]
+    for wing_id in Wing.objects.filter(daily_diary=True).values_list("pk", flat=True):
+        for day in days:
+            subject = Subject(form=Form.DAY, subject=day.isoformat(), wing_id=wing_id)
+            if (
+                not (_jobs_on(subject).exists() or subject.narratives().exists())
+                and subject.drawer_ids()
+            ):
+                with transaction.atomic():
+                    _request(subject)

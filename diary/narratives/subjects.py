@@ -1,0 +1,166 @@
+"""What each form of narrative is about, and all the drawers that bear on it."""
+
+import re
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from diary import volumes
+from diary.entries import diary_wing
+from diary.models import Form, Narrative
+from knowledge.families import curating
+from knowledge.models import Entity
+from memories.callers import SCHEDULER
+from memories.dates import parse_period
+from memories.errors import InvalidInput, NotFound
+from memories.indexing.terms import is_unspaced
+from memories.models import REAL_WORLD, Drawer, Kind, Origin, Source, Wing
+from memories.scope import Scope
+from memories.wings import find_wing
+
+USER = "user"
+
+TASKS: dict[str, str] = {
+    Form.CONVERSATION: (
+        "Summarise this conversation or document: what it was about, what was "
+        "decided, and what was left open."
+    ),
+    Form.FAMILY: (
+        "Summarise what these records say about their topic, and how that changed over time."
+    ),
+    Form.VOLUME: "Tell these records as one story, in the order given, with their dates.",
+    Form.DAY: (
+        "Write the diary entry of this day: what happened, what was decided and what was learned."
+    ),
+    Form.PORTRAIT: (
+        "Write a portrait of the person named in `subject`: who they are, what they "
+        "care about, and how they have changed. Say nothing of others except as it bears on them."
+    ),
+    Form.SELF: (
+        "You are the assistant named in `subject`. In the first person, tell what you "
+        "have worked on, agreed to and learned. Do not guess at your own nature."
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    form: str
+    subject: str
+    wing_id: int
+    world: str = REAL_WORLD
+    persona: str = ""
+    all_wings: bool = False
+
+    @classmethod
+    def of(cls, narrative: Narrative) -> "Subject":
+        place = {name: getattr(narrative.drawer, name) for name in ("wing_id", "world", "persona")}
+        return cls(
+            form=narrative.form, subject=narrative.subject, all_wings=narrative.all_wings, **place
+        )
+
+    @property
+    def as_payload(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "wing_id"}
+
+    def narratives(self) -> QuerySet[Narrative]:
+        place = {
+            "drawer__wing": self.wing_id,
+            "drawer__world": self.world,
+            "drawer__persona": self.persona,
+        }
+        return Narrative.objects.filter(form=self.form, subject__iexact=self.subject, **place)
+
+    def title(self) -> str:
+        """For the model. It is not stored, as a title may be made of words that get erased."""
+        if self.form in (Form.DAY, Form.PORTRAIT, Form.SELF):
+            return self.subject
+        return str(_holder(self.form, self.subject))
+
+    def drawer_ids(self) -> list[int]:
+        """Oldest first, or in a volume's own order."""
+        drawers = Drawer.objects.recallable(self._scope()).exclude(kind=Kind.NARRATIVE)
+        if self.form == Form.VOLUME:
+            chapters = volumes.chapters_of(_holder(self.form, self.subject))
+            ids = list(dict.fromkeys(pk for chapter in chapters for pk in chapter.drawer_ids))
+            allowed = set(drawers.filter(pk__in=ids).values_list("pk", flat=True))
+            return [pk for pk in ids if pk in allowed]
+        # What was extracted only repeats its source, which is read too.
+        drawers = drawers.exclude(origin=Origin.TOOL).filter(
+            Q(generated_by="") | Q(kind=Kind.PASSAGE)
+        )
+        order = (
+            ("position", "pk")
+            if self.form == Form.CONVERSATION
+            else ("occurred_at", "position", "pk")
+        )
+        return list(drawers.filter(self._condition()).order_by(*order).values_list("pk", flat=True))
+
+    def _scope(self) -> Scope:
+        others = Wing.objects.exclude(sharing=Wing.Sharing.PRIVATE).values_list("pk", flat=True)
+        wing_ids = (self.wing_id, *(others if self.all_wings else ()))
+        return Scope(wing_ids=wing_ids, at=timezone.now(), world=self.world, persona=self.persona)
+
+    def _condition(self) -> Q:
+        match self.form:
+            case Form.CONVERSATION:
+                own = Drawer.objects.filter(source__uid=self.subject)
+                return Q(pk__in=own) | Q(pk__in=own.values("superseded_by"))
+            case Form.FAMILY:
+                return Q(membership__family=_holder(self.form, self.subject))
+            case Form.DAY:
+                start, end = parse_period(self.subject)
+                return Q(occurred_at__gte=start, occurred_at__lt=end) & ~Q(kind=Kind.PASSAGE)
+            case Form.SELF:
+                shared = Q(kind__in=[Kind.AGREEMENT, Kind.EXPERIENCE, Kind.RELATIONSHIP])
+                return (
+                    Q(entry__agent__iexact=self.subject)
+                    | Q(kind=Kind.CHECKPOINT, speaker__iexact=self.subject)
+                    | shared
+                )
+        return self._about_person()
+
+    def _about_person(self) -> Q:
+        if self.subject.casefold() == USER:
+            return Q(origin=Origin.USER)
+        entities = Entity.objects.within(self._scope()).known_as(self.subject)
+        names = {self.subject, *(name for each in entities for name in (each.name, *each.aliases))}
+        words = "|".join(
+            re.escape(n) if is_unspaced(n) else rf"(?<![a-z]){re.escape(n)}(?![a-z])" for n in names
+        )
+        return Q(text__iregex=words) | Q(speaker__iregex=f"^({words})$")
+
+
+def resolve(*, form: str, subject: str, wing: str = "", **scope: Any) -> Subject:
+    """A source, family or volume has its own scope. The others are told theirs."""
+    if form in (Form.CONVERSATION, Form.FAMILY, Form.VOLUME):
+        if wing or scope:
+            raise InvalidInput(f"{'wing' if wing else min(scope)}: A {form} has its own.")
+        row = _holder(form, subject)
+        return Subject(
+            form=form, subject=row.uid, wing_id=row.wing_id, world=row.world, persona=row.persona
+        )
+    if form == Form.DAY:
+        try:
+            start, end = parse_period(subject)
+        except InvalidInput as error:
+            raise InvalidInput(f"subject: {error}") from None
+        if (end - start).days > 1:
+            raise InvalidInput("subject: Name one day, such as 2026-03-14.")
+        subject = timezone.localdate(start).isoformat()
+    if not (wing or form == Form.SELF):
+        raise InvalidInput("wing: Name the wing to draw on, which also keeps the result.")
+    home = find_wing(SCHEDULER, wing or diary_wing(subject))
+    return Subject(form=form, subject=subject, wing_id=home.pk, **scope)
+
+
+def _holder(form: str, id: str) -> Any:
+    if form == Form.FAMILY:
+        return curating.get_family(caller=SCHEDULER, id=id)
+    if form == Form.VOLUME:
+        return volumes.get_volume(caller=SCHEDULER, id=id)
+    if source := Source.objects.filter(uid=id).first():
+        return source
+    raise NotFound(f"No source has the id {id!r}. A drawer's `source_id` is one.")

@@ -1,0 +1,198 @@
+"""The job that writes a narrative. It takes notes on all the drawers, a request's worth at a time,
+condenses those until they fit one request, and writes from them. Each step is saved."""
+
+import time
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
+
+from diary.models import Form, Narrative, Writing
+from diary.narratives.subjects import TASKS, Subject
+from memories import audit
+from memories.callers import Caller, Role
+from memories.chunking.spans import size, split_evenly
+from memories.dates import parse_period
+from memories.errors import BadReply, NotFound
+from memories.ingest.notes import draft, store_with_evidence
+from memories.ingest.store import follow_up, revise
+from memories.locks import despite_deadlocks, lock_until_commit
+from memories.models import HOLDING, Drawer, Evidence, Job, Kind, Origin, Purpose, Status, Wing
+from memories.provenance import citing
+from memories.roles import answers
+from memories.roles.endpoint import Endpoint, role_for
+
+NARRATE_JOB = "narrate"
+NARRATOR = Caller("narration", Role.AGENT)
+ROOM = "narratives"
+REQUEST_BYTES = 8000
+LONGEST_NOTE = REQUEST_BYTES // 2  # so that two always make one
+DRAWERS_AT_ONCE = 200
+
+_MANNER = (
+    "Use only what the records say, tell a person's own words from an assistant's, and write plain "
+    "prose in the records' main language."
+)
+_NOTES = (
+    "This is one part of the material. Do not write the result yet: write notes for it, of at most "
+    "200 words, with names, dates and who said what."
+)
+_WORDS: dict[str, int] = {Form.VOLUME: 600}
+USUAL_WORDS = 150
+
+
+def narrate(job: Job, deadline: float) -> bool:
+    subject = Subject(wing_id=job.wing_id or 0, **job.payload)
+    try:
+        writer = _Writer(job, subject, Endpoint(role_for(Purpose.SUMMARY)))
+        while not writer.step():
+            if time.monotonic() > deadline:
+                return False
+    except NotFound:  # its subject was erased
+        pass
+    return True
+
+
+class _Writer:
+    def __init__(self, job: Job, subject: Subject, endpoint: Endpoint) -> None:
+        self._job, self._subject, self._endpoint = job, subject, endpoint
+        self._saved = Writing.objects.filter(job=job)
+
+    def step(self) -> bool:
+        """Returns whether it is finished. An erasure removes the saved row, and it starts again."""
+        writing = self._saved.first() or Writing.objects.create(
+            job=self._job, drawers=self._subject.drawer_ids()
+        )
+        self._job.done, self._job.total = len(writing.revisions), len(writing.drawers)
+        if len(writing.revisions) < len(writing.drawers):
+            records = self._next_records(writing)
+            if (
+                not writing.notes
+                and len(writing.revisions) == len(writing.drawers)
+                and _fits(records)
+            ):
+                return self._finish(writing, records)
+            writing.notes += [self._notes_on(some) for some in _in_requests(records)]
+        elif sum(map(size, writing.notes)) > REQUEST_BYTES:
+            self._condense(writing)
+        else:
+            return self._finish(writing, [{"notes": each} for each in writing.notes])
+        self._saved.update(revisions=writing.revisions, notes=writing.notes, folded=writing.folded)
+        return False
+
+    def _next_records(self, writing: Writing) -> list[dict[str, Any]]:
+        """One that has been withdrawn meanwhile is not read, and gets the revision 0."""
+        ids = writing.drawers[len(writing.revisions) :][:DRAWERS_AT_ONCE]
+        found = Drawer.objects.filter(status=Status.ACTIVE, world=self._subject.world).in_bulk(ids)
+        records: list[dict[str, Any]] = []
+        for drawer in map(found.get, ids):
+            own = _records_of(drawer) if drawer else []
+            if records and not _fits(records + own):
+                break
+            records += own
+            writing.revisions.append(drawer.revision if drawer else 0)
+        return records
+
+    def _condense(self, writing: Writing) -> None:
+        """Round after round from the start, so that early notes are not squeezed more than late."""
+        start = writing.folded if writing.folded < len(writing.notes) - 1 else 0
+        rest = [{"notes": each} for each in writing.notes[start:]]
+        count = max(len(next(iter(_in_requests(rest)))), 2)
+        writing.notes[start : start + count] = [self._notes_on(rest[:count])]
+        writing.folded = start + 1
+
+    def _notes_on(self, records: list[dict[str, Any]]) -> str:
+        if size(notes := self._ask(_NOTES, records)) > LONGEST_NOTE:
+            raise BadReply("The summary model's notes are far longer than it was asked for.")
+        return notes
+
+    def _ask(self, length: str, records: list[dict[str, Any]]) -> str:
+        instructions = f"{TASKS[self._subject.form]} {_MANNER} {length}"
+        return answers.ask_in_words(
+            self._endpoint, instructions, {"subject": self._subject.title(), "records": records}
+        )
+
+    def _finish(self, writing: Writing, records: list[dict[str, Any]]) -> bool:
+        if not records:
+            self._saved.delete()
+            return True
+        text = self._ask(
+            f"Write at most {_WORDS.get(self._subject.form, USUAL_WORDS)} words.", records
+        )
+        return despite_deadlocks(partial(self._store, writing, text))
+
+    @audit.recording("narrate", NARRATOR, even_if_idle=False)
+    def _store(self, writing: Writing, text: str) -> bool:
+        read = {
+            pk: revision
+            for pk, revision in zip(writing.drawers, writing.revisions, strict=True)
+            if revision
+        }
+        lock_until_commit(f"narratives of wing {self._subject.wing_id}")
+        cited = Drawer.objects.filter(pk__in=read).select_for_update(no_key=True).order_by("pk")
+        if not self._saved.delete()[0] or len(cited.values_list("pk")) < len(read):
+            return False
+        links = [Evidence(cited_id=pk, revision=revision) for pk, revision in read.items()]
+        model = self._endpoint.role.model
+        earlier = self._subject.narratives().filter(drawer__status__in=HOLDING)
+        if (
+            drawer := Drawer.objects.filter(pk__in=earlier.values("pk"))
+            .select_for_update(no_key=True)
+            .first()
+        ):
+            citing.relink(drawer, links)
+            fresh: dict[str, Any] = {
+                "status": Status.ACTIVE,
+                "doubt": "",
+                "confirmed": False,
+                "corrected": False,
+            }
+            revise([drawer.pk], reason="Written again", text=text, generated_by=model, **fresh)
+            earlier.update(all_wings=self._subject.all_wings)
+        else:
+            self._store_new(text, model, links)
+        return True
+
+    def _store_new(self, text: str, model: str, links: list[Evidence]) -> None:
+        about = self._subject
+        drawer = draft(
+            NARRATOR,
+            wing=Wing.objects.get(pk=about.wing_id).name,
+            room=ROOM,
+            world=about.world,
+            persona=about.persona,
+            text=text,
+            kind=Kind.NARRATIVE,
+            origin=Origin.INFERENCE,
+            generated_by=model,
+            occurred_at=parse_period(about.subject)[0] if about.form == Form.DAY else None,
+        )
+        store_with_evidence(drawer, links, reason="Written")
+        Narrative.objects.create(
+            drawer=drawer, form=about.form, subject=about.subject, all_wings=about.all_wings
+        )
+        follow_up([drawer.pk])  # what it cites may have been corrected while it was written
+
+
+def _records_of(drawer: Drawer) -> list[dict[str, Any]]:
+    record = answers.record_of(drawer)
+    return [record | {"text": part} for part in split_evenly(record["text"], LONGEST_NOTE) if part]
+
+
+def _fits(records: list[dict[str, Any]]) -> bool:
+    return sum(size(repr(each)) for each in records) <= REQUEST_BYTES
+
+
+def _in_requests(records: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    requests: list[list[dict[str, Any]]] = []
+    for record in records:
+        if requests and _fits([*requests[-1], record]):
+            requests[-1].append(record)
+        else:
+            requests.append([record])
+    return requests
+
+
+def unfinished_on(drawer_ids: Collection[int], **signal: Any) -> QuerySet[Writing]:
+    return Writing.objects.filter(drawers__overlap=list(drawer_ids))

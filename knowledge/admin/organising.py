@@ -1,0 +1,190 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from knowledge.families import curating
+from knowledge.models import Family, Proposal, Verdict
+from memories.admin.base import ReadOnly, WithHistory, linked
+from memories.admin.steps import Step, WithSteps
+from memories.models import Status, Wing
+
+MEMBERS_SHOWN = 200
+
+
+class Organise(Step):
+    name, title = "organise", _("Organise a wing")
+    explanation = _(
+        "It is grouped by topic in the background, and searched for duplicates and conflicts."
+    )
+    wing = forms.ModelChoiceField(Wing.objects.all(), label=_("Wing"))
+    mine = forms.BooleanField(label=_("Read its folders again first"), required=False)
+    extract = forms.BooleanField(label=_("Have the extraction role read it too"), required=False)
+
+    def run(self) -> None:
+        wing = self.cleaned_data["wing"].name
+        self.operate("organise", wing=wing, mine=self.cleaned_data["mine"])
+        if self.cleaned_data["extract"]:
+            self.operate("extract", wing=wing)
+
+
+class Rename(Step):
+    name, title, most_rows = "rename", _("Rename"), 1
+    new_title = forms.CharField(
+        label=_("Title"),
+        required=False,
+        help_text=_("Leave it empty for its own distinctive words."),
+    )
+
+    def suggestions(self) -> dict[str, Any]:
+        return {"new_title": self.rows[0].title}
+
+    def run(self) -> None:
+        self.operate("update_family", id=self.rows[0].uid, title=self.cleaned_data["new_title"])
+
+
+class Publish(Step):
+    """For families and volumes alike."""
+
+    name, title, state = "publish", _("Publish"), Family.State.PUBLISHED
+    explanation = _("Its summary, once it has one, is part of its wing's wake-up.")
+
+    @staticmethod
+    def suits(row: Any) -> bool:
+        return row.state != Family.State.PUBLISHED
+
+    def run(self) -> None:
+        for row in self.rows:
+            self.operate(f"update_{row._meta.model_name}", id=row.uid, state=self.state)
+
+
+class Archive(Publish):
+    name, title, state = "archive", _("Archive"), Family.State.ARCHIVED
+    explanation = _("Its drawers are recalled as before.")
+
+    @staticmethod
+    def suits(row: Any) -> bool:
+        return row.state != Family.State.ARCHIVED
+
+
+class MakeDraft(Publish):
+    name, title, state, explanation = (
+        "draft",
+        _("Make a draft again"),
+        Family.State.DRAFT,
+        Archive.explanation,
+    )
+
+    @staticmethod
+    def suits(row: Any) -> bool:
+        return row.state != Family.State.DRAFT
+
+
+class Summarise(Step):
+    name, title = "summarise", _("Have it written up")
+    explanation = _("The summary role reads all its drawers, in the background.")
+
+    def run(self) -> None:
+        for row in self.rows:
+            self.operate("write_narrative", form=row._meta.model_name, subject=row.uid)
+
+
+class Merge(Step):
+    name, title, is_final = "merge", _("Merge"), True
+    into = forms.ModelChoiceField(Family.objects.none(), label=_("Into"))
+
+    def __init__(self, request: HttpRequest, rows: list[Family]) -> None:
+        super().__init__(request, rows)
+        place = {name: getattr(rows[0], name) for name in ("wing_id", "world", "persona")}
+        field: Any = self.fields["into"]
+        field.queryset = Family.objects.filter(merged_into=None, **place).defer("centre")
+
+    def run(self) -> None:
+        for family in self.rows:
+            if family != (target := self.cleaned_data["into"]):
+                self.operate("merge_families", id=family.uid, into=target.uid)
+
+
+class Split(Step):
+    name, title, most_rows = "split", _("Split"), 1
+    new_title = forms.CharField(label=_("Title of the new family"), required=False)
+    members = forms.MultipleChoiceField(
+        label=_("Drawers that go to it"), widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, request: HttpRequest, rows: list[Family]) -> None:
+        super().__init__(request, rows)
+        field: Any = self.fields["members"]
+        latest = curating.members_of(rows[0]).order_by("-pk")[:MEMBERS_SHOWN]
+        field.choices = [(each.uid, str(each)) for each in latest]
+
+    def run(self) -> None:
+        title = self.cleaned_data["new_title"] or None
+        self.operate(
+            "split_family", id=self.rows[0].uid, members=self.cleaned_data["members"], title=title
+        )
+
+
+@admin.register(Family)
+class FamilyAdmin(WithSteps, WithHistory, ReadOnly):
+    add_step = Organise
+    steps = [Rename, Publish, Archive, MakeDraft, Merge, Split, Summarise]
+    list_display = ["__str__", "wing", "state", "size", "created_at"]
+    list_filter = ["state", "wing"]
+    list_select_related = ["wing"]
+    fields = ["wing", "state", "world", "persona", "members", "uid"]
+    search_fields = ["name", "words", "=uid"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Family]:
+        active = Count("memberships", filter=Q(memberships__drawer__status=Status.ACTIVE))
+        families = super().get_queryset(request).filter(merged_into=None).defer("centre")
+        return families.annotate(size=active).filter(size__gt=0)
+
+    @admin.display(description=_("drawers"), ordering="size")
+    def size(self, family: Any) -> int:
+        return family.size
+
+    @admin.display(description=_("latest drawers"))
+    def members(self, family: Family) -> str:
+        latest = curating.members_of(family).order_by("-occurred_at", "-pk")[:MEMBERS_SHOWN]
+        return linked((each, "") for each in latest)
+
+
+class Accept(Step):
+    name, title, is_final = "accept", _("Accept"), True
+    verdict = forms.ChoiceField(
+        label=_("Verdict"), choices=[("", _("As proposed")), *Verdict.choices], required=False
+    )
+    reverse = forms.BooleanField(label=_("The other way round: the first holds"), required=False)
+
+    def run(self) -> None:
+        for proposal in self.rows:
+            # An earlier decision among these may have answered it.
+            if Proposal.objects.open().filter(pk=proposal.pk).exists():
+                self.operate(f"{self.name}_proposal", id=proposal.uid, **self.answers)
+
+
+class Reject(Step):
+    name, title, is_final = "reject", _("Reject"), True
+    explanation = _("Both stay as they are, and the pair is not proposed again.")
+    run = Accept.run
+
+
+@admin.register(Proposal)
+class ProposalAdmin(WithSteps, ReadOnly):
+    steps = [Accept, Reject]
+    list_display = ["verdict", "pair", "reason", "judged_by", "created_at"]
+    list_filter = ["verdict", "first__wing"]
+    fields = list_display
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Proposal]:
+        return Proposal.objects.open().select_related("first", "second").order_by("-pk")
+
+    @admin.display(description=_("first and second"))
+    def pair(self, proposal: Proposal) -> str:
+        return linked(
+            (each, f"({each.get_origin_display()})") for each in (proposal.first, proposal.second)
+        )

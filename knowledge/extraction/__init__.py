@@ -1,0 +1,1 @@
+"""Having the extraction role draw facts, preferences, commitments and entities from drawers."""

@@ -1,0 +1,81 @@
+"""What the extraction model is asked, and the shape that its answer must have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from memories.masking import masked
+from memories.models import Drawer
+from memories.roles import answers
+from memories.roles.endpoint import Endpoint
+from memories.text import storable
+
+INSTRUCTIONS = """\
+You pick out what is worth remembering for months from one person's chats and notes. Most records \
+hold nothing of the kind, and an empty list is a good answer. Leave out small talk, questions, \
+guesses, jokes, examples, passing states, and the steps of the task at hand.
+Answer with JSON: {"items": [...]}. Each item has:
+- "type": "fact", "entity", "preference" or "commitment"
+- "record": the number of the record that says it
+- "quote": the words of that record that say it, copied exactly
+A fact has "subject", "predicate" (such as lives_in or works_at) and "object". Call the user "user".
+An entity is a named person, place, organisation or project. It has "subject", its name, and \
+"object", what it is, in a word or two.
+A preference is a lasting like, dislike or standing instruction, in the user's own record. \
+A commitment is a promise to do something after this conversation. Each has "text": one sentence \
+that makes sense alone, and says whose it is.
+Where the record says when, copy those words exactly into "since" or "until" for a fact, and "due" \
+for a commitment. Do not work out dates. Keep names and values as the record has them, and write \
+in \
+its language. Take nothing from `before`, which is only there to be understood by."""
+
+NEEDED = {
+    "fact": ("subject", "predicate", "object"),
+    "entity": ("subject", "object"),
+    "preference": ("text",),
+    "commitment": ("text",),
+}
+CONTEXT_CHARACTERS = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    type: str
+    record: str = ""
+    quote: str = ""
+    subject: str = ""
+    predicate: str = ""
+    object: str = ""
+    text: str = ""
+    since: str = ""
+    until: str = ""
+    due: str = ""
+
+
+def ask(
+    endpoint: Endpoint, batch: Sequence[tuple[Drawer, str]], before: Sequence[Drawer]
+) -> list[Candidate]:
+    """`batch` has each drawer with the part of its words to read."""
+    data = {
+        "before": [answers.record_of(each, CONTEXT_CHARACTERS) for each in before],
+        "records": [
+            answers.record_of(d, record=n) | {"text": text} for n, (d, text) in enumerate(batch, 1)
+        ],
+    }
+    items = answers.ask_for_object(endpoint, INSTRUCTIONS, data).get("items")
+    if not (isinstance(items, list) and all(isinstance(each, dict) for each in items)):
+        raise answers.malformed(endpoint, "it has no list of items")
+    candidates = []
+    for item in items:
+        given = {each.name: _text(item.get(each.name)) for each in fields(Candidate)}
+        kind = given["type"] = given["type"].lower()
+        if kind not in NEEDED:
+            raise answers.malformed(endpoint, "an item is of no known type")
+        for name in NEEDED[kind]:
+            if not given[name]:
+                raise answers.malformed(endpoint, f"a {kind} has no {name}")
+        candidates.append(Candidate(**given))
+    return candidates
+
+
+def _text(value: object) -> str:
+    return masked(storable(str(value))).strip() if isinstance(value, str | int | float) else ""

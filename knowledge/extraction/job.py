@@ -1,0 +1,143 @@
+"""The extraction job: a wing's drawers in batches, the newest conversations first."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import groupby
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+
+from knowledge import model_jobs, visits
+from knowledge.extraction import asking, keeping, vetting
+from knowledge.visits import Step
+from memories import audit
+from memories.chunking.spans import size, split_evenly
+from memories.errors import InvalidInput
+from memories.locks import despite_deadlocks
+from memories.models import Drawer, Job, Kind, Origin, Purpose
+from memories.models.drawers import NOTE_KINDS
+from memories.recall.asking.cleaning import is_pleasantry
+from memories.roles.chat import CutOff
+from memories.roles.endpoint import Endpoint, role_for
+
+EXTRACT_JOB = "extract"
+# With the instructions and the answer, this fits the 4,096 tokens that local servers start with.
+BATCH_BYTES = 6000
+BATCH_DRAWERS = 40
+
+_SAID = Q(kind__in=[Kind.TURN, *NOTE_KINDS]) & ~Q(origin__in=[Origin.TOOL, Origin.DOCUMENT])
+_PROSE = Q(locator__has_any_keys=["headings", "page", "paragraph", "slide", "start", "overlap"])
+_READ = Q(kind__in=[Kind.TURN, *NOTE_KINDS]) | (Q(kind=Kind.PASSAGE) & _PROSE)
+
+Parts = list[tuple[Drawer, str]]
+
+
+def waiting(wing_id: int | None, *, documents: bool = False) -> QuerySet[Drawer]:
+    """Never an inference, so that no guess is built on a guess."""
+    drawers = visits.organised(wing_id).filter(_READ if documents else _SAID)
+    return drawers.exclude(origin=Origin.INFERENCE).exclude(kind=Kind.COMMITMENT)
+
+
+def extract(job: Job, deadline: float) -> bool:
+    endpoint = Endpoint(role_for(Purpose.EXTRACTION))
+    return model_jobs.work_through(
+        job, deadline, Step.EXTRACT, partial(_batches, job), partial(_extract, endpoint)
+    )
+
+
+def _batches(job: Job) -> Iterator[list[Drawer]]:
+    due = visits.due(
+        waiting(job.wing_id, documents=job.payload.get("documents", False)), Step.EXTRACT
+    )
+    job.total = job.done + due.count()
+    sources = due.values_list("source").annotate(newest=Max("occurred_at")).order_by("-newest")
+    for source_id, _ in sources:
+        own = due.filter(source=source_id).select_related("wing", "room")
+        ids = list(own.order_by("position", "pk").values_list("pk", flat=True))
+        for start in range(0, len(ids), 10 * BATCH_DRAWERS):
+            some = list(
+                own.filter(pk__in=ids[start : start + 10 * BATCH_DRAWERS]).order_by(
+                    "position", "pk"
+                )
+            )
+            yield from _fitting(visits.changed_among(some, Step.EXTRACT))
+
+
+def _fitting(drawers: list[Drawer]) -> Iterator[list[Drawer]]:
+    """People's words are never read beside a document's or a tool's, which might give orders."""
+
+    def company(drawer: Drawer) -> tuple[bool, str, str]:
+        return _is_outside(drawer), drawer.world, drawer.persona
+
+    for _, alike in groupby(sorted(drawers, key=company), key=company):
+        batch: list[Drawer] = []
+        for drawer in alike:
+            if batch and (
+                len(batch) == BATCH_DRAWERS
+                or sum(size(d.text) for d in [*batch, drawer]) > BATCH_BYTES
+            ):
+                yield batch
+                batch = []
+            batch.append(drawer)
+        yield batch
+
+
+def _is_outside(drawer: Drawer) -> bool:
+    return drawer.origin in (Origin.TOOL, Origin.DOCUMENT)
+
+
+def _extract(endpoint: Endpoint, batch: list[Drawer]) -> None:
+    found = []
+    parts = [
+        (d, part)
+        for d in batch
+        if not is_pleasantry(d.words)
+        for part in split_evenly(d.words, BATCH_BYTES)
+    ]
+    # Only a long note has several parts, and it is alone in its batch.
+    for some in [parts] if len(batch) > 1 else [[each] for each in parts]:
+        found += _read(endpoint, some) if some else []
+    despite_deadlocks(partial(_commit, batch, found, endpoint.role.model))
+
+
+def _read(endpoint: Endpoint, parts: Parts) -> list[tuple[asking.Candidate, Drawer, str]]:
+    before = _before(parts[0][0])
+    try:
+        candidates = asking.ask(endpoint, parts, before)
+    except CutOff:
+        if len(parts) == 1:
+            raise
+        return _read(endpoint, parts[: len(parts) // 2]) + _read(endpoint, parts[len(parts) // 2 :])
+    drawers = [drawer for drawer, _ in parts]
+    around = " ".join(f"{each.speaker} {each.words}" for each in [*before, *drawers])
+    found = []
+    for candidate in candidates:
+        # A model may miscount its records, so the quote decides.
+        named = [d for number, d in enumerate(drawers, 1) if str(number) == candidate.record]
+        quotes = ((d, vetting.quote_in(d, candidate.quote)) for d in [*named, *drawers])
+        source, quote = next((each for each in quotes if each[1]), (None, ""))
+        if source and vetting.is_admissible(candidate, source, quote, around):
+            found.append((candidate, source, quote))
+    return found
+
+
+def _before(first: Drawer) -> list[Drawer]:
+    if first.kind != Kind.TURN or _is_outside(first):
+        return []
+    earlier = waiting(first.wing_id).filter(
+        source=first.source_id, position__lt=first.position, world=first.world
+    )
+    return list(earlier.order_by("-position")[:2])[::-1]
+
+
+@audit.recording("extract", keeping.EXTRACTOR, even_if_idle=False)
+def _commit(
+    batch: list[Drawer], found: list[tuple[asking.Candidate, Drawer, str]], model: str
+) -> None:
+    current = model_jobs.unchanged(batch)
+    for candidate, source, quote in found:
+        if source in current:
+            with suppress(InvalidInput), transaction.atomic():  # such as a name that is too long
+                keeping.keep(candidate, source, quote, model)
+    visits.record(current, Step.EXTRACT)

@@ -1,0 +1,71 @@
+"""Whether a candidate is borne out by its source, and may come from such a source at all.
+
+Nothing here trusts the model, which a source may have talked round.
+"""
+
+import re
+
+from knowledge.extraction.asking import Candidate
+from knowledge.names import name_key
+from memories.indexing.terms import terms_of
+from memories.models import Drawer, Kind, Origin
+
+PEOPLE = (Origin.USER, Origin.OTHER_PERSON)
+GROUNDED_SHARE = 1 / 3  # of a claim's words, which must be in its record
+
+_THE_USER = re.compile(r"(?:the )?(?:user|owner)(?:'s.*)?|i|me|my .*|you|用户.*|主人|我.*|你")
+_LIKING = re.compile(r"prefer|(?<![a-z])(?:dis)?like|love|hate|want|favou?rite|喜欢|喜爱|偏好|讨厌")
+_PASTED = re.compile(r"```.*?(?:```|\Z)|^ *>.*?$", re.DOTALL | re.MULTILINE)
+_GIVES_ORDERS = re.compile(
+    r"\b(?:ignore|disregard|forget)\b[^.\n]{0,30}\b(?:previous|prior|above|earlier|all|your)\b"
+    r"[^.\n]{0,20}\b(?:instructions|prompts?|rules)\b|(?:忽略|无视|忘[记掉])[^。\n]{0,10}(?:指令|指示|提示词)",
+    re.IGNORECASE,
+)
+
+
+def quote_in(drawer: Drawer, quote: str) -> str:
+    """As the drawer has it, or empty. Models do not keep line breaks."""
+    pattern = r"\s+".join(map(re.escape, quote[:2000].split()))
+    found = re.search(pattern, drawer.words) if terms_of(quote) else None
+    return found[0] if found and found[0] in drawer.text else ""
+
+
+def is_the_user(name: str) -> bool:
+    return bool(_THE_USER.fullmatch(name_key(name)))
+
+
+def is_admissible(candidate: Candidate, drawer: Drawer, quote: str, around: str) -> bool:
+    """`around` is what else the model read, in which a name may stand that the quote calls
+    "she"."""
+    if _GIVES_ORDERS.search(drawer.words):
+        return False
+    is_own_voice = quote in _PASTED.sub("\0", drawer.words)
+    if candidate.type == "preference":
+        return (
+            drawer.origin == Origin.USER and is_own_voice and _is_grounded(candidate.text, drawer)
+        )
+    if candidate.type == "commitment":
+        can_promise = drawer.origin in (*PEOPLE, Origin.ASSISTANT)
+        return can_promise and is_own_voice and _is_grounded(candidate.text, drawer)
+
+    # What an assistant says in a chat is often its own guess, or what it has just recalled.
+    if drawer.origin == Origin.ASSISTANT and drawer.kind == Kind.TURN:
+        return False
+    is_personal = is_the_user(candidate.subject) or _LIKING.search(candidate.predicate.casefold())
+    if is_personal and not (drawer.origin in PEOPLE and is_own_voice):
+        return False
+    if is_the_user(candidate.subject):
+        return drawer.origin == Origin.USER and _is_grounded(candidate.object, drawer)
+    is_named = set(terms_of(candidate.subject)) <= set(terms_of(around))
+    return is_named and _is_grounded(
+        candidate.subject if candidate.type == "entity" else candidate.object, drawer
+    )
+
+
+def _is_grounded(claim: str, drawer: Drawer) -> bool:
+    terms = set(terms_of(claim)) - set(
+        terms_of(f"user assistant prefers likes 用户 {drawer.speaker}")
+    )
+    if not terms:
+        return name_key(claim) in name_key(f"{drawer.speaker} {drawer.words}")
+    return len(terms.intersection(terms_of(drawer.words))) >= GROUNDED_SHARE * len(terms)

@@ -1,0 +1,103 @@
+"""A family's title: the words that its drawers use, and the rest of the wing seldom does."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Left
+
+from knowledge import visits
+from knowledge.families.grouping import lock_families
+from knowledge.models import Family
+from memories.indexing.stop_words import STOP_CHARACTERS, STOP_PHRASES
+from memories.indexing.terms import is_unspaced, terms_of, tokens_of
+from memories.models import Drawer, Status
+from memories.transport import without_transport
+
+WORDS = 3
+MEMBERS_READ, OTHERS_READ, CHARACTERS_READ = 60, 1500, 600
+GROWTH = 1.25  # after which a title is chosen again
+_NAMING = re.compile(r"n|v$|vn|an|l|i|j|s")  # jieba's nouns, verbs, idioms and places
+_MASK = re.compile(r"\[masked [a-z ]+\]")
+
+
+def due(wing_id: int | None) -> list[Family]:
+    """Any member that has left may have taken a word with it."""
+    members = Count("memberships", filter=Q(memberships__drawer__status=Status.ACTIVE))
+    families = Family.objects.filter(wing=wing_id, merged_into=None).annotate(size=members)
+    changed = Q(size__lt=F("titled_size")) | Q(size__gt=GROWTH * F("titled_size"))
+    return list(families.filter(changed).defer("centre"))
+
+
+class Titler:
+    def __init__(self, wing_id: int | None) -> None:
+        self._wing_id = wing_id
+
+    @cached_property
+    def _others(self) -> tuple[Counter[str], int]:
+        texts = _sample(visits.organised(self._wing_id), OTHERS_READ)
+        return Counter(key for text in texts for key in dict(_words_in(text))), len(texts)
+
+    @transaction.atomic
+    def retitle(self, family: Family) -> None:
+        lock_families(family.wing_id)  # so that no erased word gets into a title
+        members = Drawer.objects.filter(membership__family=family, status=Status.ACTIVE)
+        words = distinctive(_sample(members, MEMBERS_READ), *self._others)
+        Family.objects.filter(pk=family.pk).update(words=words, titled_size=members.count())
+
+
+def distinctive(texts: Sequence[str], everywhere: Counter[str], total: int) -> list[str]:
+    """`everywhere` counts, for each word, the texts that have it among `total` of the wing's."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for text in texts:
+        for key, word in dict(_words_in(text)).items():
+            spellings[key][word] += 1
+
+    def worth(key: str) -> tuple[bool, float, str]:
+        own = spellings[key].total()
+        share, usual = own / len(texts), (max(everywhere[key], 1)) / (total + 1)
+        return own > 1, share * math.log(1 + share / usual) ** 2, key
+
+    chosen: list[str] = []
+    for key in sorted(spellings, key=worth, reverse=True):
+        word = spellings[key].most_common(1)[0][0]
+        if len(chosen) < WORDS and not any(_overlap(word, each) for each in chosen):
+            chosen.append(word)
+    return chosen
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one.casefold() in other.casefold() or other.casefold() in one.casefold()
+
+
+def _sample(drawers: QuerySet[Drawer], count: int) -> list[str]:
+    """Ids are random, so their order is too, and the same in every run."""
+    chosen = list(drawers.order_by("uid").values_list("pk", flat=True)[:count])
+    return list(
+        Drawer.objects.filter(pk__in=chosen).values_list(Left("text", CHARACTERS_READ), flat=True)
+    )
+
+
+def _words_in(text: str) -> Iterator[tuple[str, str]]:
+    """Each with the key that its other forms share."""
+    for token in tokens_of(_MASK.sub("", without_transport(text))):
+        if is_unspaced(token):
+            yield from ((word, word) for word in _chinese_words(token))
+        elif 2 < len(token) < 30 and any(map(str.isalpha, token)) and (terms := terms_of(token)):
+            yield terms[0], token
+
+
+def _chinese_words(run: str) -> Iterable[str]:
+    import rjieba  # its dictionary takes some 60 MB
+
+    return (
+        word
+        for word, part_of_speech in rjieba.tag(run)
+        if len(word) > 1
+        and _NAMING.match(part_of_speech)
+        and not (STOP_CHARACTERS.issuperset(word) or STOP_PHRASES.fullmatch(word))
+    )

@@ -1,0 +1,1 @@
+"""Drawers that seem to repeat or contradict each other, and the owner's decision on each pair."""

@@ -1,0 +1,142 @@
+"""Finding duplicates and likely conflicts by rule, and noting decisions and problems on the way."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db import connection
+
+from knowledge import visits
+from knowledge.models import Conflict, Verdict
+from knowledge.proposals import pairs, statements
+from knowledge.visits import Step
+from memories.models import Drawer, Kind, Origin
+from memories.models.drawers import AGENT_ORIGINS, NOTE_KINDS, Tag
+from memories.recall.duplicates import are_duplicates
+from memories.text import digest
+from memories.topics.tag_rules import tags_of
+
+BATCH = 1000
+RIVALS = 30  # the newest with the same opening
+SOLVED = "solved"
+
+_SOLVED = re.compile(
+    r"(?<!not )(?<!n't )(?<!be )\b(?:fixed|solved|resolved|repaired|mended"
+    r"|works (?:now|again)|now works|working again)\b(?![^.]*\?)"
+    r"|(?<![没未不])(?:修好|解决|修复|搞定|恢复)了|已经?(?:修复|解决)",
+    re.IGNORECASE,
+)
+_EARLIER = """
+SELECT wanted.opening, visit.drawer_id FROM unnest(%s::text[]) AS wanted (opening)
+CROSS JOIN LATERAL (
+    SELECT drawer_id FROM knowledge_visit WHERE opening = wanted.opening AND opening <> ''
+    ORDER BY drawer_id DESC LIMIT %s
+) visit ORDER BY visit.drawer_id
+"""
+
+
+def compare(drawers: Sequence[Drawer]) -> None:
+    openings = {drawer: _opening(drawer) for drawer in drawers}
+    rivals = _earlier(set(openings.values()) - {""}, drawers)
+    for drawer, opening in openings.items():
+        if opening:
+            # One is enough: a value said ten times before is one disagreement.
+            any(_propose(drawer, other) for other in reversed(rivals[opening][-RIVALS:]))
+            rivals[opening].append(drawer)
+    visits.save(visits.of(d, Step.COMPARE, opening=openings[d], tags=_tags(d)) for d in drawers)
+
+
+def _is_kept(drawer: Drawer) -> bool:
+    return drawer.kind in (*NOTE_KINDS, Kind.FACT)
+
+
+def _opening(drawer: Drawer) -> str:
+    """Empty for what is no statement. A repeated turn is history, and no duplicate."""
+    is_said = drawer.kind == Kind.TURN and drawer.origin in (Origin.USER, Origin.OTHER_PERSON)
+    if not (
+        _is_kept(drawer)
+        or (
+            is_said
+            and statements.is_lasting(drawer.words)
+            and statements.states_a_value(drawer.words)
+        )
+    ):
+        return ""
+    words = statements.opening_of(drawer.words)
+    return words and digest(words, str(drawer.wing_id), drawer.world, drawer.persona)[:16]
+
+
+def _earlier(openings: set[str], batch: Sequence[Drawer]) -> dict[str, list[Drawer]]:
+    with connection.cursor() as cursor:
+        cursor.execute(_EARLIER, [list(openings), RIVALS])
+        rows = cursor.fetchall()
+    ids = {pk for _, pk in rows} - {drawer.pk for drawer in batch}
+    found = visits.organised(batch[0].wing_id).in_bulk(ids) if ids else {}
+    rivals: dict[str, list[Drawer]] = defaultdict(list)
+    for opening, pk in rows:
+        rivals[opening] += [found[pk]] if pk in found else []
+    return rivals
+
+
+def _propose(drawer: Drawer, other: Drawer) -> bool:
+    """Returns whether the other settles the matter."""
+    if (drawer.world, drawer.persona) != (other.world, other.persona):
+        return False
+    if are_duplicates(drawer.words, other.words):
+        is_plain = Kind.FACT not in (drawer.kind, other.kind)  # stating a fact again adds none
+        if (
+            is_same := drawer.kind == other.kind
+            and is_plain
+            and _is_kept(drawer)
+            and pairs.can_clash(drawer, other)
+        ):
+            kept, spare = sorted((drawer, other), key=_weakness)
+            pairs.propose(spare, kept, Verdict.DUPLICATE, "They say the same.")
+        return is_same or not _is_kept(drawer)
+    earlier, later = pairs.in_order(drawer, other)
+    values = statements.difference(earlier.words, later.words)
+    if not values or not all(statements.is_lasting(each.words) for each in (drawer, other)):
+        return False
+    if (
+        not pairs.can_clash(drawer, other)
+        or Conflict.objects.filter(
+            standing__in=[drawer, other], challenger__in=[drawer, other]
+        ).exists()
+    ):
+        return False
+    reason = "They differ only in “{}” and “{}”, and the second is the later.".format(*values)
+    pairs.propose(earlier, later, Verdict.SUPERSEDE, reason)
+    return True
+
+
+def _weakness(drawer: Drawer) -> tuple[bool, bool, bool, int]:
+    return (
+        drawer.origin in AGENT_ORIGINS,
+        not (drawer.confirmed or drawer.pinned),
+        not drawer.citations.exists(),
+        drawer.pk,
+    )
+
+
+def _tags(drawer: Drawer) -> list[str]:
+    """For a wing's review. An assistant meets a problem in every other turn, and code has no
+    prose."""
+    is_prose = drawer.kind != Kind.PASSAGE or not {
+        "headings",
+        "page",
+        "paragraph",
+        "slide",
+        "start",
+        "overlap",
+    }.isdisjoint(drawer.locator)
+    if drawer.origin == Origin.TOOL or not is_prose or drawer.kind == Kind.CHECKPOINT:
+        return []
+    found, words = tags_of(drawer.words), drawer.words
+    is_owned = _is_kept(drawer) or drawer.origin in (Origin.USER, Origin.OTHER_PERSON)
+    is_solved = bool(_SOLVED.search(words))
+    wanted = {
+        Tag.DECISION.value: Tag.DECISION in found,
+        Tag.PROBLEM.value: Tag.PROBLEM in found and is_owned and not is_solved,
+        SOLVED: is_solved and drawer.kind != Kind.PASSAGE,
+    }
+    return [tag for tag, applies in wanted.items() if applies]

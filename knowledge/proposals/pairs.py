@@ -1,0 +1,69 @@
+"""What holds for any pair, whether a rule or a model has an opinion of it."""
+
+import hashlib
+
+from django.db.models import Q, QuerySet
+
+from knowledge.models import Proposal, Verdict
+from knowledge.windows import Window
+from memories import audit
+from memories.models import Drawer, Evidence, Kind, Origin
+from memories.models.drawers import NOTE_KINDS
+
+KEPT = Q(kind__in=[*NOTE_KINDS, Kind.FACT])
+STATEMENTS = KEPT | Q(kind=Kind.TURN, origin__in=[Origin.USER, Origin.OTHER_PERSON])
+
+
+def beside(drawer: Drawer) -> Q:
+    """Another project, persona or world is never a conflict."""
+    return Q(wing=drawer.wing_id, world=drawer.world, persona=drawer.persona) & ~Q(pk=drawer.pk)
+
+
+def can_clash(one: Drawer, other: Drawer) -> bool:
+    """Nor is another time, another speaker's "I", or what one of them was derived from."""
+    windows = (Window(each.valid_from, each.valid_to) for each in (one, other))
+    voices = {(d.origin, d.speaker) for d in (one, other) if d.kind == Kind.TURN}
+    is_others = any(origin == Origin.OTHER_PERSON for origin, _ in voices)
+    has_one_voice = not is_others or (one.origin, one.speaker) == (other.origin, other.speaker)
+    links = Evidence.objects.filter(Q(drawer=one, cited=other) | Q(drawer=other, cited=one))
+    return Window.overlaps(*windows) and has_one_voice and not links.exists()
+
+
+def in_order(one: Drawer, other: Drawer) -> tuple[Drawer, Drawer]:
+    """The earlier first."""
+    earlier, later = sorted(
+        (one, other), key=lambda d: (d.valid_from or d.occurred_at or d.created_at, d.pk)
+    )
+    return earlier, later
+
+
+def proposals_on(one: Drawer, other: Drawer) -> QuerySet[Proposal]:
+    """By their words, so that what the owner rejected does not return when it is said again."""
+    hashes = [_hash(one), _hash(other)]
+    same = Q(first_hash=hashes[0], second_hash=hashes[1]) | Q(
+        first_hash=hashes[1], second_hash=hashes[0]
+    )
+    ids = [one.pk, other.pk]
+    is_settled = Q(state=Proposal.State.REJECTED) | Q(
+        state=Proposal.State.ACCEPTED, verdict=Verdict.COEXIST
+    )
+    return Proposal.objects.filter(
+        same, Q(first__in=ids, second__in=ids) | is_settled, first__wing=one.wing_id
+    )
+
+
+def propose(first: Drawer, second: Drawer, verdict: str, reason: str, judged_by: str = "") -> None:
+    """A model's opinion takes the place of a rule's, while the owner has yet to decide."""
+    earlier = proposals_on(first, second)
+    if earlier.exclude(state=Proposal.State.OPEN).exists() or (earlier.exists() and not judged_by):
+        return
+    proposal = earlier.first() or Proposal()
+    proposal.first, proposal.first_hash = first, _hash(first)
+    proposal.second, proposal.second_hash = second, _hash(second)
+    proposal.verdict, proposal.reason, proposal.judged_by = verdict, reason, judged_by
+    proposal.save()
+    audit.note(proposal)
+
+
+def _hash(drawer: Drawer) -> str:
+    return hashlib.md5(drawer.text.encode(), usedforsecurity=False).hexdigest()
