@@ -1,21 +1,45 @@
+from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 from django_q import models as queue
 
 from memories.admin.base import ReadOnly
-from memories.admin.steps import operate
+from memories.admin.steps import Step, WithSteps, operate
+from memories.callers import Role
+from memories.models import Wing
+from palace.console.pages import page
 from palace.models import Token
 
 # A palace has one owner, and its jobs show all that the queue would.
 admin.site.unregister([User, Group, queue.Success, queue.Failure, queue.Schedule, queue.OrmQ])
-admin.site.index_title = _("Overview")
+
+
+class AddToken(Step):
+    name, title = "create_token", _("Make a token")
+    explanation = _("It is shown once. `palace install` needs none.")
+    token_name = forms.CharField(label=_("Name"))
+    role = forms.ChoiceField(label=_("Role"), choices=Role.choices)
+    wings = forms.ModelMultipleChoiceField(
+        Wing.objects.all(),
+        label=_("Only these wings"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    persona = forms.CharField(label=_("Only this persona"), required=False)
+
+    def run(self) -> HttpResponse:
+        """Shown in the reply itself: a message would keep it in a cookie."""
+        asked = self.answers | {"wings": [wing.name for wing in self.cleaned_data["wings"]]}
+        made = self.operate(self.name, name=asked.pop("token_name"), **asked)
+        return page(self.request, "token", self.title, made=made)
 
 
 @admin.register(Token)
-class TokenAdmin(ReadOnly):
+class TokenAdmin(WithSteps, ReadOnly):
+    add_step = AddToken
     fields = [
         "name",
         "role",

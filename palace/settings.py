@@ -2,12 +2,11 @@
 
 import warnings
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import django_stubs_ext
 from django.db.utils import OperationalError
-from django.urls import reverse_lazy
-from django.utils.translation import gettext_lazy as _
 from platformdirs import user_cache_dir
 
 from memories import limits
@@ -58,6 +57,7 @@ PALACE_JOB_HANDLERS = {
     "mine": "memories.mining.jobs.mine",
     "sync": "memories.watching.syncing.sync",
     "read": "memories.documents.media.read_media",
+    "reindex": "memories.indexing.rebuilding.rebuild",
     "organise": "knowledge.organising.run",
     "extract": "knowledge.extraction.job.extract",
     "judge": "knowledge.proposals.judging.judge",
@@ -103,6 +103,7 @@ MIDDLEWARE = [
     "palace.middleware.check_host_and_origin",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "palace.middleware.console_only",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -125,6 +126,11 @@ warnings.filterwarnings("ignore", "Cache key")  # the warnings are about memcach
 
 TIME_ZONE = owners_time_zone(_config)
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_NAME = "palace_language"
+LANGUAGE_COOKIE_AGE = 365 * 86_400
+FORMAT_MODULE_PATH = "palace.formats"
+LOCALE_PATHS = [_package / "locale"]
 
 # A wheel carries the templates inside the package; a checkout has them beside it.
 _in_checkout = (_package.parent / "manage.py").exists()
@@ -134,11 +140,13 @@ TEMPLATES = [
         "DIRS": [(_package.parent if _in_checkout else _package) / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            # Named here, as the admin's theme loads every app's tags while it is being imported.
+            "libraries": {"console": "palace.console.tags"},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
         },
     }
 ]
@@ -147,6 +155,9 @@ FILE_UPLOAD_TEMP_DIR = _home.run
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STATIC_URL = "/static/"
+# Plotly's wheel carries plotly.js. Found and not imported, which would take half a second.
+_plotly = find_spec("plotly")
+STATICFILES_DIRS = [("plotly", Path(str(_plotly and _plotly.origin)).with_name("package_data"))]
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 
 LOGIN_REDIRECT_URL = "admin:index"
@@ -216,50 +227,11 @@ UNFOLD = {
     "SITE_SYMBOL": "castle",
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/palace/icon.svg"}],
+    "SCRIPTS": ["/static/palace/console.js"],
     "STYLES": ["/static/palace/console.css"],
-    "SIDEBAR": {
-        "navigation": [
-            {
-                "items": [
-                    {"title": title, "icon": icon, "link": reverse_lazy(route)}
-                    for title, icon, route in (
-                        (_("Drawers"), "notes", "admin:memories_drawer_changelist"),
-                        (_("Review"), "rule", "admin:memories_review_changelist"),
-                        (_("Facts"), "fact_check", "admin:knowledge_fact_changelist"),
-                        (_("Entities"), "group", "admin:knowledge_entity_changelist"),
-                        (_("Predicates"), "link", "admin:knowledge_predicate_changelist"),
-                        (_("Conflicts"), "compare_arrows", "admin:knowledge_conflict_changelist"),
-                        (_("Proposals"), "difference", "admin:knowledge_proposal_changelist"),
-                        (_("Topic families"), "bubble_chart", "admin:knowledge_family_changelist"),
-                        (_("Volumes"), "auto_stories", "admin:diary_volume_changelist"),
-                        (_("Narratives"), "article", "admin:diary_narrative_changelist"),
-                        (_("Diary"), "book", "admin:diary_entry_changelist"),
-                        (_("Checkpoints"), "flag", "admin:diary_checkpoint_changelist"),
-                        (_("Commitments"), "handshake", "admin:diary_commitment_changelist"),
-                        (_("Role agreements"), "badge", "admin:diary_agreement_changelist"),
-                        (_("Hypotheses"), "psychology", "admin:diary_hypothesis_changelist"),
-                        (_("Predictions"), "percent", "admin:diary_prediction_changelist"),
-                        (_("Contact tasks"), "alarm", "admin:contacts_task_changelist"),
-                        (_("Suggestions"), "lightbulb", "admin:contacts_suggestion_changelist"),
-                        (_("Uncertain deliveries"), "help", "admin:contacts_uncertain_changelist"),
-                        (_("Deliveries"), "send", "admin:contacts_delivery_changelist"),
-                        (_("Contact policies"), "bedtime", "admin:contacts_policy_changelist"),
-                        (_("Wings"), "apartment", "admin:memories_wing_changelist"),
-                        (_("Rooms"), "meeting_room", "admin:memories_room_changelist"),
-                        (_("Tunnels"), "route", "admin:knowledge_tunnel_changelist"),
-                        (_("Sources"), "description", "admin:memories_source_changelist"),
-                        (_("Watched folders"), "sync", "admin:memories_watch_changelist"),
-                        (_("Jobs"), "pending_actions", "admin:memories_job_changelist"),
-                        (_("Model roles"), "memory", "admin:memories_modelrole_changelist"),
-                        (_("Model usage"), "speed", "admin:memories_usage_changelist"),
-                        (_("Tokens"), "key", "admin:palace_token_changelist"),
-                        (_("Audit trail"), "history", "admin:memories_auditentry_changelist"),
-                        (_("API reference"), "api", "api-docs"),
-                    )
-                ]
-            }
-        ]
-    },
+    "SHOW_LANGUAGES": True,
+    "SHOW_VIEW_ON_SITE": False,
+    "SIDEBAR": {"navigation": "palace.console.navigation.sidebar"},
 }
 
 LOGGING = {

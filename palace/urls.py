@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
+from django.views.i18n import set_language
 
 from palace.console.login import follow_link
 from palace.health import healthz
@@ -9,6 +10,8 @@ urlpatterns = [
     path("api/v1/", include("palace.api.urls")),
     path("healthz", healthz),
     path("admin/link/<str:code>", follow_link, name="login-link"),
+    path("admin/language/", set_language, name="set_language"),
+    path("admin/", include("palace.console.urls")),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.settings import SCRATCH
 
@@ -155,3 +156,10 @@ def assert_console_is_whole(palace):
         for asset in assets:
             assert re.match("/[a-z]", asset), asset
             assert palace.fetch("GET", asset, Cookie=session).status == 200, asset
+
+
+def program(name):
+    """The path of a program that a test needs. Only outside CI may it be missing."""
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
+    return path

@@ -137,6 +137,10 @@ class Task(PublicModel):
         return Truncator(" ".join(self.text[:200].split())).chars(80)
 
     @property
+    def why_it_waits(self) -> str:
+        return str(Hold(self.obstacle).label) if self.obstacle else ""
+
+    @property
     def series(self) -> Series:
         return Series(
             self.recurrence, self.first_day, self.time_of_day, self.policy.zone, self.lunar_date

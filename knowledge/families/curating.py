@@ -13,7 +13,7 @@ from knowledge.models import Family, Membership
 from memories import audit
 from memories.callers import Caller
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.models import Drawer, Status, Wing
+from memories.models import Drawer, DrawerQuerySet, Status, Wing
 from memories.recall.scoping import place_for
 
 SHOWN = (Family.State.DRAFT, Family.State.PUBLISHED)
@@ -40,7 +40,7 @@ def for_showing(families: QuerySet[Family]) -> QuerySet[Family]:
     return families.annotate(members=ids).select_related("wing").defer("centre")
 
 
-def members_of(family: Family) -> QuerySet[Drawer]:
+def members_of(family: Family) -> DrawerQuerySet:
     return Drawer.objects.recallable(family.scope).filter(membership__family=family)
 
 

@@ -1,12 +1,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.contrib import admin
 from django.db.models import Model
 from django.http import Http404, HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from simple_history.admin import SimpleHistoryAdmin
 from simple_history.template_utils import HistoricalRecordContextHelper
 from unfold.admin import ModelAdmin
@@ -18,6 +20,8 @@ from memories.models import Source
 
 class Kept(ModelAdmin):
     """Nothing is deleted from here: a plain delete would leave its text in the revisions."""
+
+    list_per_page = 50
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -97,6 +101,16 @@ def original_links(source: Source | None, locator: dict[str, Any]) -> str:
         '<a class="text-link" href="{0}">{3}</a>',
         reverse("admin:memories_source_original", args=[source.uid]),
         locators.fragment(locator),
-        _("Open"),
+        pgettext_lazy("verb", "Open"),
         _("Download"),
     )
+
+
+def steps_for(row: Model) -> dict[str, Any]:
+    """What admin/step_buttons.html needs, on a page that is not the admin's own."""
+    steps = getattr(admin.site.get_model_admin(type(row)), "steps", ())
+    return {
+        "subject": row,
+        "steps": [(step.name, step.title) for step in steps if step.suits(row)],
+        "steps_url": reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_changelist"),
+    }

@@ -5,19 +5,19 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Prefetch, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.html import format_html
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
+from unfold.paginator import InfinitePaginator
 
-from memories.admin import correcting
-from memories.admin.base import ReadOnly, WithHistory, linked, original_links
+from memories.admin import correcting, drawer_pages
+from memories.admin.base import ReadOnly, WithHistory, linked, steps_for
 from memories.admin.erasing import Erase
 from memories.admin.steps import WithSteps
 from memories.callers import COMMAND_LINE
 from memories.corrections.review import with_their_story
-from memories.locators import describe
 from memories.models import Drawer, Evidence
 from memories.models.drawers import FOR_REVIEW, Review
-from memories.provenance.lineage import provenance
 
 
 @admin.register(Drawer)
@@ -35,38 +35,11 @@ class DrawerAdmin(WithHistory, WithSteps, ReadOnly):
         correcting.Refile,
         Erase,
     ]
-    fieldsets = [
-        (
-            None,
-            {
-                "fields": [
-                    "verbatim",
-                    ("origin", "speaker", "generated_by"),
-                    ("occurred_at", "kind", "tags"),
-                ]
-            },
-        ),
-        (_("Provenance"), {"fields": ["lineage"]}),
-        (_("Place"), {"fields": [("wing", "room"), "also_in", ("source", "place", "original")]}),
-        (_("Scope"), {"fields": [("persona", "world"), ("valid_from", "valid_to")]}),
-        (
-            _("Standing"),
-            {
-                "fields": [
-                    ("status", "superseded_by"),
-                    ("doubt", "held_until"),
-                    ("corrected", "confirmed", "unreviewed"),
-                    ("importance", "pinned"),
-                    ("uid", "revision"),
-                ]
-            },
-        ),
-    ]
     list_display = ["opening", "wing", "room", "origin", "occurred_at", "status"]
-    list_filter = ["status", "origin", "kind", "wing", "world", "persona"]
+    list_filter = ["status", "origin", "kind", "wing"]
+    paginator = InfinitePaginator  # counting a million drawers would take longer than the page
     list_select_related = ["wing", "room"]
     search_fields = ["text", "=uid"]
-    show_full_result_count = False
 
     def get_ordering(self, request: HttpRequest) -> list[str]:
         return ["position"] if "source__id__exact" in request.GET else ["-pk"]
@@ -81,32 +54,41 @@ class DrawerAdmin(WithHistory, WithSteps, ReadOnly):
             raise PermissionDenied
         return self.take(correcting.RollBack(request, [drawer], earlier=earlier))
 
-    @admin.display(description=_("evidence and dependants"))
-    def lineage(self, drawer: Drawer) -> str:
-        found = provenance(caller=COMMAND_LINE, id=drawer.uid)
-        rows: list[Any] = (
-            [(found["corrects"], _("(corrected by this)"))] if found["corrects"] else []
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.compare_view)
+        return [
+            path("<int:pk>/compare/", view, name="memories_drawer_compare"),
+            *super().get_urls(),
+        ]
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        drawer = self._shown(request, object_id)
+        context = drawer_pages.in_context(drawer) | steps_for(drawer)
+        return self._render(request, "drawer", drawer.get_kind_display(), context)
+
+    def compare_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        drawer = self._shown(request, str(pk))
+        context = drawer_pages.compared(
+            drawer, request.GET.get("old", ""), request.GET.get("new", "")
         )
-        for link in found["evidence"]:
-            remark = _("(evidence)") if link["holds"] else _("(evidence that has changed)")
-            rows.append((link["drawer"], f"{remark} {link['quote']}"))
-        return linked([*rows, *((each, _("(rests on this)")) for each in found["dependants"])])
+        return self._render(request, "compare", _("Compare revisions"), context)
+
+    def _shown(self, request: HttpRequest, object_id: str) -> Drawer:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if not (drawer := self.get_object(request, object_id)):
+            raise Http404
+        return drawer
+
+    def _render(
+        self, request: HttpRequest, template: str, title: Any, context: dict[str, Any]
+    ) -> HttpResponse:
+        context |= self.admin_site.each_context(request) | {"title": title}
+        return TemplateResponse(request, f"console/{template}.html", context)
 
     @admin.display(description=_("text"))
     def opening(self, drawer: Drawer) -> str:
         return str(drawer)
-
-    @admin.display(description=_("text"))
-    def verbatim(self, drawer: Drawer) -> str:
-        return format_html('<div class="verbatim">{}</div>', drawer.text)
-
-    @admin.display(description=_("place"))
-    def place(self, drawer: Drawer) -> str:
-        return describe(drawer.locator) or "-"
-
-    @admin.display(description=_("original"))
-    def original(self, drawer: Drawer) -> str:
-        return original_links(drawer.source, drawer.locator)
 
 
 @admin.register(Review)

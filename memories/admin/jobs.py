@@ -8,6 +8,18 @@ from memories.callers import console_caller
 from memories.models import Job
 from memories.models.jobs import JobQuerySet
 
+JOB_NAMES = {
+    "embed": _("Indexing by meaning"),
+    "mine": _("Reading files"),
+    "sync": _("Syncing a folder"),
+    "read": _("Reading pictures and sound"),
+    "organise": _("Grouping by topic"),
+    "extract": _("Extracting facts"),
+    "judge": _("Judging conflicts"),
+    "narrate": _("Writing a summary"),
+    "reindex": _("Rebuilding the indexes"),
+}
+
 
 @admin.register(Job)
 class JobAdmin(ReadOnly):
@@ -22,9 +34,13 @@ class JobAdmin(ReadOnly):
         "finished_at",
     ]
     list_select_related = ["source"]
-    list_display = ["kind", "source", "state", "progress", "message", "created_at", "finished_at"]
-    list_filter = ["state", "kind"]
+    list_display = ["work", "source", "state", "progress", "message", "created_at", "finished_at"]
+    list_filter = ["state"]
     actions = ["retry"]
+
+    @admin.display(description=_("work"), ordering="kind")
+    def work(self, job: Job) -> str:
+        return str(JOB_NAMES.get(job.kind, job.kind))
 
     @admin.display(description=_("progress"))
     def progress(self, job: Job) -> str:

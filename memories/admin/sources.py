@@ -91,8 +91,8 @@ class SourceAdmin(WithHistory, WithSteps, ReadOnly):
         "archived_at",
         "uid",
     ]
-    list_display = ["__str__", "wing", "kind", "path", "progress", "created_at", "archived_at"]
-    list_filter = ["kind", "format", "wing"]
+    list_display = ["__str__", "wing", "kind", "format", "progress", "created_at"]
+    list_filter = ["kind", "wing", ("archived_at", admin.EmptyFieldListFilter)]
     list_select_related = ["wing"]
     search_fields = ["title", "key", "path", "=uid"]
 

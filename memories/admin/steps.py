@@ -19,7 +19,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold import widgets
 
 from memories import limits
-from memories.admin.base import Kept, page_of
+from memories.admin.base import Kept, page_of, steps_for
 from memories.callers import console_caller
 from memories.errors import PalaceError
 
@@ -49,6 +49,7 @@ class Step(forms.Form):
     most_rows: ClassVar[int] = limits.DRAWERS_PER_REQUEST
     is_final: ClassVar[bool] = False
     calls_out: ClassVar[bool] = False  # so it cannot run in a transaction
+    do_not_call_in_templates = True
 
     def __init__(self, request: HttpRequest, rows: Sequence[Any]) -> None:
         super().__init__(*(request.POST, request.FILES) if "apply" in request.POST else ())
@@ -109,10 +110,7 @@ class WithSteps(Kept):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        row = context["original"]
-        context["steps"] = [
-            (step.name, step.title) for step in self.steps if row and step.suits(row)
-        ]
+        context |= steps_for(context["original"]) if context["original"] else {}
         return super().render_change_form(request, context, *args, **kwargs)
 
     def take(self, step: Step) -> HttpResponse:
@@ -126,10 +124,10 @@ class WithSteps(Kept):
                 step.add_error(None, str(error))
             else:
                 self.message_user(request, _("Done: %s.") % step.title)
-                return following or redirect(self.list_url if step.is_final else back)
+                is_gone = step.is_final and "from_page" in request.POST
+                return following or redirect(self.list_url if is_gone else back)
         context = self.admin_site.each_context(request) | {
             "title": step.title,
-            "opts": self.opts,
             "step": step,
             "rows": step.rows[:ROWS_SHOWN],
             "more_rows": max(len(step.rows) - ROWS_SHOWN, 0),
@@ -142,6 +140,8 @@ class WithSteps(Kept):
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
     def _way_back(self, step: Step) -> str:
+        if (named := step.request.POST.get("back", "")).startswith(reverse("admin:index")):
+            return named
         if not step.rows:
             return self.list_url
         if "from_page" in step.request.POST or step.request.path != self.list_url:

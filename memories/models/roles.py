@@ -2,6 +2,7 @@ from zlib import crc32
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from memories.models.base import one_of, revisions
 from memories.outbound import is_loopback
@@ -23,7 +24,7 @@ class Purpose(models.TextChoices):
 class ModelRole(models.Model):
     """The model that does one kind of work, and where it is served. Never its key."""
 
-    role = models.CharField(_("role"), choices=Purpose, unique=True)
+    role = models.CharField(pgettext_lazy("of a model", "role"), choices=Purpose, unique=True)
     endpoint = models.TextField(_("endpoint"))
     model = models.TextField(_("model"))
     key_variable = models.CharField(_("variable that holds the key"), blank=True)
@@ -59,7 +60,7 @@ class ModelRole(models.Model):
 class Usage(models.Model):
     """What one role has used in one day of the owner's."""
 
-    role = models.CharField(_("role"), choices=Purpose)
+    role = models.CharField(pgettext_lazy("of a model", "role"), choices=Purpose)
     day = models.DateField(_("day"))
     requests = models.PositiveIntegerField(_("requests"), default=0)
     input_tokens = models.PositiveBigIntegerField(_("tokens in"), default=0)

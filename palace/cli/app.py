@@ -6,6 +6,7 @@ from palace import __version__
 from palace.cli import (
     contacts,
     corrections,
+    demo,
     diary,
     documents,
     drawers,
@@ -51,6 +52,7 @@ for command in (
     server.status,
     models.jobs,
     server.console,
+    demo.demo,
     hosts.install,
     hosts.uninstall,
     hosts.exclude,

@@ -1343,6 +1343,11 @@ class Palace(Transport):
         empty when nothing is relevant."""
         return self._call("POST", "/recall", locals())
 
+    def reindex(self, *, idempotency_key: str | None = None) -> replies.Job:
+        """Queue the rebuilding of the word index, and the embedding of whatever lacks its
+        vectors."""
+        return self._call("POST", "/reindex", locals())
+
     def list_for_review(
         self,
         *,

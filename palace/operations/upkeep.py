@@ -2,6 +2,7 @@
 
 from memories import audit, jobs, merging, reading, wings
 from memories.callers import Role
+from memories.indexing import rebuilding
 from memories.serializers import audit as audit_io
 from memories.serializers import status as status_io
 from memories.serializers import watches as watch_io
@@ -49,6 +50,14 @@ OPERATIONS = {
         least_role=Role.AGENT,
         route="GET /jobs",
         lists=True,
+    ),
+    "reindex": Operation(
+        function=rebuilding.reindex,
+        gives=status_io.JobSerializer,
+        least_role=Role.OWNER,
+        route="POST /reindex",
+        writes=True,
+        status=202,
     ),
     "get_job": Operation(
         function=jobs.get_job,

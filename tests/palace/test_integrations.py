@@ -31,8 +31,7 @@ def palace():
 
 @pytest.fixture(scope="module")
 def node_packages():
-    if not shutil.which("npm") and not os.environ.get("CI"):
-        pytest.skip("the TypeScript client's tests need Node 20 or later")
+    program("npm")
     if not (TYPESCRIPT / "node_modules").exists():
         subprocess.run(["npm", "ci", "--silent"], cwd=TYPESCRIPT, check=True)
 

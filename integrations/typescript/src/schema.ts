@@ -1641,7 +1641,8 @@ export interface paths {
         };
         /**
          * Review wing
-         * @description What `organise` has found in a wing: the latest decisions, the problems that nothing says were
+         * @description What `organise` has found in a wing: the latest decisions, the problems that nothing says
+         *     were
          *     solved, open commitments, conflicts and topics. Each comes with the drawer that says it.
          *
          *     Least role: agent.
@@ -1939,6 +1940,28 @@ export interface paths {
          *     Least role: agent.
          */
         post: operations["recall"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/reindex": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Reindex
+         * @description Queue the rebuilding of the word index, and the embedding of whatever lacks its vectors.
+         *
+         *     Least role: owner.
+         */
+        post: operations["reindex"];
         delete?: never;
         options?: never;
         head?: never;
@@ -8947,6 +8970,36 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Results"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    reindex: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
                 };
             };
             default: {

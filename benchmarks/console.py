@@ -1,0 +1,104 @@
+"""Every page of the console at 100,000 drawers against 1,000, on two running servers in turn.
+
+python -m benchmarks.console locomo10.json [--keep FOLDER]
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+import httpx2
+
+from benchmarks.driving import Palace, workspace
+
+SIZES = (1_000, 100_000)
+WING, ROUNDS = "all", 9
+LINK = re.compile(r'href="(/admin/[^"?#]*)')
+NOT_PAGES = re.compile("/(delete|original|export)/")
+NARROWED = [
+    "browse/?query=What+did+Caroline+paint",
+    f"browse/?wing={WING}",
+    f"browse/?wing={WING}&room=general",
+    "browse/?origin=inference",
+    "browse/?kind=commitment",
+    "browse/?status=archived",
+    "browse/?since=2023-05-01&until=2023-05-31",
+    "calendar/?day=2023-05-01",
+    "graph/?of=rooms",
+    "graph/?view=3d",
+    "lab/?query=What+did+Caroline+paint",
+    "memories/drawer/",
+    "memories/wing/",
+]
+
+
+def furnish(palace: Palace, file: Path, size: int) -> None:
+    """The corpus, grouped into families, and then the demo, so that no page is empty."""
+    wings = palace.run("status", "--json")
+    if json.loads(wings)["drawers"] < size:
+        load = ["-m", "benchmarks.load", str(file), str(size), WING]
+        subprocess.run([sys.executable, *load], env=palace.env, check=True)
+    if "orchard" not in wings:
+        palace.run("organise", "--wing", WING)
+        subprocess.run([sys.executable, "-m", "palace.demo"], env=palace.env, check=True)
+
+
+def log_in(palace: Palace) -> httpx2.Client:
+    link = palace.run("console", "--print-link").strip()
+    browser = httpx2.Client(
+        base_url=link.partition("/admin/")[0], follow_redirects=True, timeout=120, trust_env=False
+    )
+    browser.get(link).raise_for_status()
+    return browser
+
+
+def pages(browser: httpx2.Client) -> dict[str, str]:
+    """The first page of each shape that links lead to, from the overview on."""
+    waiting, found = ["/admin/", *(f"/admin/{each}" for each in NARROWED)], {}
+    for path in waiting:
+        shape = re.sub(r"/[^/]*\d[^/]*/", "/…/", path)
+        if shape not in found and not NOT_PAGES.search(path):
+            found[shape] = path
+            waiting += LINK.findall(browser.get(path).raise_for_status().text)
+    return found
+
+
+def timings(browsers: list[httpx2.Client]) -> Iterator[tuple[str, list[float]]]:
+    paths = [pages(browser) for browser in browsers]
+    for shape in paths[0].keys() & paths[1].keys():
+        times: list[list[float]] = [[], []]
+        for _ in range(ROUNDS):
+            for browser, own, taken in zip(browsers, paths, times, strict=True):
+                started = time.perf_counter()
+                browser.get(own[shape]).raise_for_status()
+                taken.append(1000 * (time.perf_counter() - started))
+        yield shape, [median(taken) for taken in times]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the two palaces")
+    arguments = parser.parse_args()
+    with workspace(arguments.keep) as folder, ExitStack() as stack:
+        browsers = []
+        for size in SIZES:
+            palace = stack.enter_context(Palace(folder / str(size)))
+            furnish(palace, arguments.file, size)
+            palace.serve().settle()
+            browsers.append(log_in(palace))
+        measured = sorted(timings(browsers), key=lambda each: each[1][1] / each[1][0])
+    for shape, (small, large) in measured:
+        print(f"{large / small:5.2f} times  {small:5.0f} ms {large:6.0f} ms  {shape}")
+    print(f"{len(measured)} pages")
+
+
+if __name__ == "__main__":
+    main()

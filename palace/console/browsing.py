@@ -1,0 +1,99 @@
+"""Memories by wing and room. The search box runs the recall that agents get."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from memories.admin.steps import operate
+from memories.dates import parse_moment
+from memories.errors import PalaceError
+from memories.models import Drawer, Origin, Status, Wing
+from memories.serializers.drawers import KINDS
+from palace.console.pages import Day, Filters, any_of, page, worth_showing
+
+PAGE = 30
+
+
+class Browsing(Filters):
+    query = forms.CharField(label=_("Search"), required=False, max_length=2000)
+    room = forms.CharField(required=False)
+    origin = any_of(Origin.choices, _("Who said it"))
+    kind = any_of(KINDS, _("Kind"))
+    status = forms.ChoiceField(
+        label=_("Status"),
+        required=False,
+        choices=[("", Status.ACTIVE.label), *Status.choices[1:], ("any", _("All"))],
+    )
+    since = Day(label=_("From"))
+    until = Day(label=_("To"))
+    world = forms.CharField(label=_("World"), required=False)
+    persona = forms.CharField(label=_("Persona"), required=False)
+    cursor = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+
+
+def browse(request: HttpRequest) -> HttpResponse:
+    form = Browsing(request)
+    asked, notes = form.as_arguments, []
+    cursor, status = asked.pop("cursor", None), asked.pop("status", "")
+    if until := form.given.get("until"):
+        asked["before"] = str(until + timedelta(days=1))
+        del asked["until"]
+    if "query" in asked and not status:
+        drawers, notes, following = *_recalled(request, asked), None
+    else:
+        if "query" in asked:
+            notes = [_("Recall has only what is active, so this looks for the exact words.")]
+        rows = _listed(form.given.get("wing"), asked, status)
+        drawers = list((rows.filter(pk__lt=cursor) if cursor else rows)[: PAGE + 1])
+        drawers, following = drawers[:PAGE], len(drawers) > PAGE and drawers[PAGE - 1].pk
+    wing = form.given.get("wing")
+    return page(
+        request,
+        "memories",
+        _("Memories"),
+        form=form,
+        drawers=drawers,
+        notes=notes,
+        following=following,
+        wings=Wing.objects.all(),
+        wing=wing,
+        rooms=wing.rooms.order_by("name") if wing else (),
+        is_filtered=bool(form.given.keys() - {"query", "wing", "room", "cursor"} or form.errors),
+    )
+
+
+def _recalled(request: HttpRequest, asked: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+    try:
+        reply = operate(request, "search", limit=PAGE, **asked)
+    except PalaceError as error:
+        return [], [str(error)]
+    found = Drawer.objects.with_places().in_bulk(
+        [hit["id"] for hit in reply["results"]], field_name="uid"
+    )
+    return [found[hit["id"]] for hit in reply["results"] if hit["id"] in found], reply["notes"]
+
+
+def _listed(wing: Wing | None, asked: dict[str, Any], status: str) -> QuerySet[Drawer]:
+    """Of every world and persona, and private wings too, unless one is named."""
+    filters = {
+        "wing": wing,
+        "text__icontains": asked.get("query"),
+        "origin": asked.get("origin"),
+        "status": status != "any" and (status or Status.ACTIVE),
+        "world__iexact": asked.get("world"),
+        "persona__iexact": asked.get("persona"),
+        "occurred_at__gte": "since" in asked and parse_moment(asked["since"]),
+        "occurred_at__lt": "before" in asked and parse_moment(asked["before"]),
+    }
+    is_narrowed = status or asked.keys() & {"room", "origin", "kind"}
+    drawers = Drawer.objects.all() if is_narrowed else worth_showing()
+    drawers = drawers.filter(**{name: value for name, value in filters.items() if value})
+    if room := asked.get("room"):
+        drawers = drawers.filter(Q(room__name=room) | Q(also_in__contains=[room]))
+    if kind := asked.get("kind"):
+        drawers = drawers.filter(Q(kind=kind) | Q(tags__contains=[kind]))
+    return drawers.with_places().order_by("-pk")

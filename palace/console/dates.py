@@ -1,0 +1,157 @@
+"""The timeline and the calendar."""
+
+import calendar
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Count, F
+from django.db.models.functions import TruncDate
+from django.http import HttpRequest, HttpResponse
+from django.utils import formats, timezone
+from django.utils.translation import gettext_lazy as _
+
+from contacts.models import Task
+from contacts.recurrence import Recurrence
+from knowledge import queries
+from knowledge.models import Fact
+from memories.callers import COMMAND_LINE
+from memories.dates import parse_moment
+from memories.models import Drawer, DrawerQuerySet, Kind
+from palace.console.pages import Day, Filters, page, worth_showing
+
+MEMORIES_SHOWN, FACTS_SHOWN, IN_A_DAY = 40, 40, 3
+MOST_TASKS = 300
+DAY = timedelta(days=1)
+
+
+class Period(Filters):
+    entity = forms.CharField(label=_("Facts about"), required=False, max_length=500)
+    until = Day(label=_("Up to"))
+    skip = forms.IntegerField(required=False, min_value=0, max_value=100_000)
+
+
+class Month(Filters):
+    day = Day()
+
+
+def timeline(request: HttpRequest) -> HttpResponse:
+    form = Period(request)
+    given, skip = form.given, form.given.get("skip", 0)
+    dated = _memories(given).exclude(occurred_at=None).exclude(kind=Kind.FACT)
+    if until := given.get("until"):
+        dated = dated.filter(occurred_at__lt=_start_of(until + DAY))
+    drawers = list(
+        dated.with_places().order_by("-occurred_at", "-pk")[skip : skip + MEMORIES_SHOWN + 1]
+    )
+    about = {name: value for name, value in form.as_arguments.items() if name in ("wing", "entity")}
+    facts = queries.timeline(caller=COMMAND_LINE, **about).values("pk")
+    latest = Fact.objects.filter(pk__in=facts.order_by("-pk")[:FACTS_SHOWN]).select_related(
+        "drawer"
+    )
+    return page(
+        request,
+        "timeline",
+        _("Timeline"),
+        form=form,
+        drawers=drawers[:MEMORIES_SHOWN],
+        following=len(drawers) > MEMORIES_SHOWN and skip + MEMORIES_SHOWN,
+        **_bars(
+            [
+                each.drawer
+                for each in latest.order_by(
+                    "subject", "predicate_key", F("drawer__valid_from").asc(nulls_first=True)
+                )
+            ]
+        ),
+    )
+
+
+def _memories(given: dict[str, Any]) -> DrawerQuerySet:
+    drawers = worth_showing()
+    return drawers.filter(wing=given["wing"]) if "wing" in given else drawers
+
+
+def _start_of(day: date) -> datetime:
+    return parse_moment(day.isoformat())
+
+
+def _bars(facts: list[Drawer]) -> dict[str, Any]:
+    """Each fact's window as percentages of one axis, which has room at both ends for open ones."""
+    windows = [(each.valid_from, each.held_until or each.valid_to) for each in facts]
+    now = timezone.now()
+    edges = [now, now - 30 * DAY, *(edge for window in windows for edge in window if edge)]
+    first, span = min(edges), max(edges) - min(edges)
+
+    def place(moment: datetime | None, default: float) -> float:
+        return round(5 + 90 * (moment - first) / span, 2) if moment else default
+
+    bars = [
+        {
+            "drawer": fact,
+            "start": start,
+            "end": end,
+            "left": place(start, 0),
+            "width": max(place(end, 100) - place(start, 0), 0.5),
+            "is_over": end and end <= now,
+        }
+        for fact, (start, end) in zip(facts, windows, strict=True)
+    ]
+    return {
+        "bars": bars,
+        "axis": [first + span * step / 3 for step in range(4)],
+        "now": place(now, 0),
+    }
+
+
+def month(request: HttpRequest) -> HttpResponse:
+    form = Month(request)
+    first = form.given.get("day", timezone.localdate()).replace(day=1)
+    first_weekday = (formats.get_format("FIRST_DAY_OF_WEEK") - 1) % 7  # Django's starts on Sunday
+    weeks = calendar.Calendar(first_weekday).monthdatescalendar(first.year, first.month)
+    start, end = _start_of(weeks[0][0]), _start_of(weeks[-1][-1] + DAY)
+
+    within = _memories(form.given).filter(occurred_at__gte=start, occurred_at__lt=end)
+    counts = dict(within.values_list(TruncDate("occurred_at")).annotate(Count("pk")))
+    entries, contacts = defaultdict(list), defaultdict(list)
+    for entry in within.filter(kind=Kind.DIARY).order_by("occurred_at")[:1000]:
+        entries[timezone.localdate(entry.occurred_at)].append(entry)
+    for moment, task in sorted(_contacts(form.given, start, end), key=lambda pair: pair[0]):
+        contacts[timezone.localdate(moment)].append((moment, task))
+    cells = [
+        [
+            {
+                "day": day,
+                "count": counts.get(day),
+                "entries": entries[day][:IN_A_DAY],
+                "contacts": contacts[day],
+            }
+            for day in week
+        ]
+        for week in weeks
+    ]
+    steps = {"before": (first - DAY).replace(day=1), "after": (first + 31 * DAY).replace(day=1)}
+    return page(
+        request,
+        "calendar",
+        _("Calendar"),
+        form=form,
+        first=first,
+        weeks=cells,
+        today=timezone.localdate(),
+        **steps,
+    )
+
+
+def _contacts(
+    given: dict[str, Any], start: datetime, end: datetime
+) -> Iterator[tuple[datetime, Task]]:
+    tasks = Task.objects.filter(state__in=[Task.State.SCHEDULED, Task.State.SENT], due_at__lt=end)
+    tasks = tasks.exclude(recurrence=Recurrence.NONE, due_at__lt=start).select_related("policy")
+    for task in (tasks.filter(wing=given["wing"]) if "wing" in given else tasks)[:MOST_TASKS]:
+        moment: datetime | None = task.due_at if task.due_at >= start else task.series.after(start)
+        while moment and moment < min(end, task.expires_at or end):
+            yield moment, task
+            moment = task.series.after(moment) if task.state == Task.State.SCHEDULED else None

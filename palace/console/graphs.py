@@ -1,0 +1,153 @@
+"""Entities and rooms as graphs. A large one is cut down to the neighbourhood of one node."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from knowledge.models import Entity
+from knowledge.queries import recallable_facts
+from knowledge.room_graph import RoomGraph
+from memories.admin.base import page_of
+from memories.callers import COMMAND_LINE
+from memories.dates import parse_moment
+from memories.recall.scoping import scope_for
+from memories.scope import Scope
+from palace.console.pages import Day, Filters, page
+
+MOST_EDGES = 80
+HOPS = 2
+
+
+class Asking(Filters):
+    of = forms.ChoiceField(
+        label=_("Show"),
+        required=False,
+        choices=[("", _("People and things")), ("rooms", _("Rooms and tunnels"))],
+    )
+    start = forms.CharField(label=_("Start from"), required=False, max_length=500)
+    day = Day(label=_("As of"))
+    view = forms.ChoiceField(label=_("View"), required=False, choices=[("", "2D"), ("3d", "3D")])
+    field_order = ["of", "start", "wing"]
+
+
+class Edge(NamedTuple):
+    start: str
+    label: str
+    end: str
+    url: str  # of its evidence
+
+
+@dataclass
+class Graph:
+    edges: list[Edge]
+    is_partial: bool
+    hubs: set[str] = field(default_factory=set)  # drawn larger
+
+
+def graph(request: HttpRequest) -> HttpResponse:
+    form = Asking(request)
+    given = form.given
+    day_end = "day" in given and parse_moment(str(given["day"] + timedelta(days=1))) - timedelta(
+        seconds=1
+    )
+    scope = scope_for(COMMAND_LINE, wing=str(given.get("wing", "")), as_of=day_end or None)
+    found = (_rooms if given.get("of") else _entities)(scope, given.get("start", ""))
+    drawing = _drawing(found, 3 if given.get("view") else 2, given.get("start", ""))
+    return page(request, "graph", _("Graph"), form=form, graph=found, drawing=drawing)
+
+
+def _entities(scope: Scope, start: str) -> Graph:
+    """Namesakes in several wings are one node."""
+    entities, facts = (
+        Entity.objects.within(scope),
+        recallable_facts(scope).select_related("subject", "object", "drawer").order_by("-pk"),
+    )
+    chosen = [] if start else list(facts[: MOST_EDGES + 1])
+    is_partial = len(chosen) > MOST_EDGES
+    names = [chosen[0].subject.name] if is_partial else [start] * bool(start)
+    if names:
+        chosen = []
+        for _hop in range(HOPS):
+            near = list(entities.known_as(*names).values_list("pk", flat=True))
+            around = facts.filter(Q(subject__in=near) | Q(object__in=near)).exclude(
+                pk__in=[each.pk for each in chosen]
+            )
+            chosen += around[: MOST_EDGES + 1 - len(chosen)]
+            names = [end.name for each in chosen for end in (each.subject, each.object)]
+    spelt = {end.key: end.name for each in chosen for end in (each.subject, each.object)}
+    edges = [
+        Edge(
+            spelt[each.subject.key],
+            each.predicate.replace("_", " "),
+            spelt[each.object.key],
+            page_of(each.drawer),
+        )
+        for each in chosen[:MOST_EDGES]
+    ]
+    return Graph(edges, is_partial or len(chosen) > MOST_EDGES, {each.start for each in edges})
+
+
+def _rooms(scope: Scope, start: str) -> Graph:
+    edges = list(_room_edges(rooms := RoomGraph(scope)))
+    if start or len(edges) > MOST_EDGES:
+        near = {start.casefold() or edges[0].start.casefold()}
+        chosen: dict[Edge, None] = {}
+        for _hop in range(HOPS + 1):
+            chosen |= {e: None for e in edges if near & {e.start.casefold(), e.end.casefold()}}
+            near |= {name.casefold() for each in chosen for name in (each.start, each.end)}
+        return Graph(
+            list(chosen)[:MOST_EDGES], len(edges) > min(len(chosen), MOST_EDGES), set(rooms.by_wing)
+        )
+    return Graph(edges, False, set(rooms.by_wing))
+
+
+def _room_edges(rooms: RoomGraph) -> Iterator[Edge]:
+    def name_of(wing: str, room: str) -> str:
+        """A room that nearly every wing has joins none of them, and a wing may share its name."""
+        node = rooms.nodes.get(room.casefold())
+        return (
+            f"{wing} / {room}"
+            if not node or node.is_default or room in rooms.by_wing
+            else node.room
+        )
+
+    for tunnel in rooms.tunnels:
+        start, end = (
+            name_of(each.wing.name, each.name) for each in (tunnel.from_room, tunnel.to_room)
+        )
+        yield Edge(start, tunnel.label or str(_("tunnel")), end, page_of(tunnel))
+    for wing, nodes in rooms.by_wing.items():
+        for node in nodes:
+            url = reverse("console:memories", query={"wing": wing, "room": node.room})
+            yield Edge(wing, f"{node.counts[wing]:,}", name_of(wing, node.room), url)
+
+
+def _drawing(found: Graph, dimensions: int, start: str) -> dict[str, Any]:
+    import networkx
+
+    network = networkx.Graph([(each.start, each.end) for each in found.edges])
+    # A weak tie between all nodes keeps separate groups from flying apart.
+    tied = networkx.complete_graph(network.nodes)
+    networkx.set_edge_attributes(tied, 0.3 / max(len(network), 1), "weight")
+    tied.add_edges_from(network.edges, weight=1)
+    places = networkx.spring_layout(tied, dim=dimensions, seed=1, iterations=80)
+    return {
+        "dimensions": dimensions,
+        "nodes": [
+            {
+                "name": name,
+                "at": place.tolist(),
+                "is_hub": name in found.hubs,
+                "is_start": name.casefold() == start.casefold(),
+            }
+            for name, place in places.items()
+        ],
+        "edges": [each._asdict() for each in found.edges],
+    }

@@ -1,0 +1,131 @@
+"""Pages to read: the diary, topics, volumes, and what agents believe about themselves."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Max, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from diary import records, scoring, volumes
+from diary.models import Form, Hypothesis, Prediction, Volume
+from knowledge.families import curating
+from knowledge.models import Family
+from memories.admin.base import steps_for
+from memories.callers import COMMAND_LINE
+from memories.errors import NotFound
+from memories.models import HOLDING, Drawer, Kind, Status
+from palace.console.pages import Filters, page
+
+PAGE = 20
+PLOT = 200  # the side of the calibration plot, in its own units
+
+
+def _page_of(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE) -> Any:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def diary(request: HttpRequest) -> HttpResponse:
+    form = Filters(request)
+    written = Q(kind=Kind.DIARY) | Q(kind=Kind.NARRATIVE, narrative__form__in=[Form.DAY, Form.SELF])
+    entries = Drawer.objects.with_places().filter(
+        written, kind__in=[Kind.DIARY, Kind.NARRATIVE], status=Status.ACTIVE, **form.given
+    )
+    return page(
+        request,
+        "diary",
+        _("Diary"),
+        form=form,
+        rows=_page_of(request, entries.order_by("-occurred_at", "-pk")),
+    )
+
+
+def topics(request: HttpRequest) -> HttpResponse:
+    form = Filters(request)
+    families = Family.objects.filter(merged_into=None, state__in=curating.SHOWN, **form.given)
+    largest = (
+        families.filter(titled_size__gt=0)
+        .select_related("wing")
+        .defer("centre")
+        .order_by("-state", "-titled_size", "pk")
+    )
+    return page(
+        request, "topics", _("Topics"), form=form, rows=_page_of(request, largest, 3 * PAGE)
+    )
+
+
+def topic(request: HttpRequest, id: str) -> HttpResponse:
+    if not (named := Family.objects.filter(uid=id).select_related("merged_into").first()):
+        raise Http404
+    family = named.merged_into or named
+    members = curating.members_of(family).with_places().order_by("occurred_at", "pk")
+    return page(
+        request, "topic", family.title, rows=_page_of(request, members, 2 * PAGE), **_about(family)
+    )
+
+
+def shelf(request: HttpRequest) -> HttpResponse:
+    form = Filters(request)
+    shown = Volume.objects.filter(state__in=curating.SHOWN, **form.given).select_related("wing")
+    return page(
+        request, "volumes", _("Volumes"), form=form, rows=_page_of(request, shown.order_by("-pk"))
+    )
+
+
+def volume(request: HttpRequest, id: str) -> HttpResponse:
+    try:
+        found = volumes.read_volume(caller=COMMAND_LINE, id=id)
+    except NotFound:
+        raise Http404 from None
+    return page(request, "volume", found.title, **_about(found))
+
+
+def _about(row: Family | Volume) -> dict[str, Any]:
+    prose = Drawer.objects.filter(narrative__subject=row.uid, status__in=HOLDING).with_places()
+    return {"row": row, "prose": prose.first(), **steps_for(row)}
+
+
+def self_knowledge(request: HttpRequest) -> HttpResponse:
+    versions = list(
+        Hypothesis.objects.values_list("agent_version", flat=True)
+        .annotate(last=Max("pk"))
+        .order_by("-last")
+    )
+    version = request.GET.get("version", "")
+    version = version if version in versions else next(iter(versions), "")
+    cases = list(
+        Prediction.objects.filter(hypothesis__agent_version=version).for_showing().order_by("-pk")
+    )
+    held = Hypothesis.objects.filter(agent_version=version, drawer__status__in=HOLDING)
+    score = records.score_of(cases)
+    generic = [
+        scoring.Case(each.generic_probability, None, each.outcome)
+        for each in cases
+        if each.outcome is not None and each.generic_probability is not None
+    ]
+    return page(
+        request,
+        "self_knowledge",
+        _("Self-knowledge"),
+        agreements=Drawer.objects.filter(kind=Kind.AGREEMENT, status=Status.ACTIVE).with_places()[
+            :100
+        ],
+        versions=versions,
+        version=version,
+        score=score,
+        enough=scoring.ENOUGH_CASES,
+        curves={"own": _points(score), "generic": _points(scoring.score(generic))},
+        records=records.records_of(held.select_related("drawer").order_by("-pk")[:100], cases),
+    )
+
+
+def _points(score: scoring.Score) -> list[dict[str, Any]]:
+    return [
+        {
+            "x": round(PLOT * each.mean_probability),
+            "y": round(PLOT * (1 - each.share_true)),
+            "r": min(3 + each.cases // 3, 9),
+            "bin": each,
+        }
+        for each in score.calibration
+    ]

@@ -1,0 +1,123 @@
+"""One queue for all that waits for the owner. Its actions are the admin's own steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Prefetch, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from contacts.admin import deliveries, tasks
+from contacts.holds import Hold
+from contacts.models import Delivery, Task
+from knowledge.admin import conflicts, organising
+from knowledge.models import Conflict, Proposal, Verdict
+from memories.admin import correcting
+from memories.admin.steps import Step
+from memories.callers import COMMAND_LINE
+from memories.corrections.review import with_their_story
+from memories.models import Doubt, Drawer, Evidence
+from memories.models.drawers import FOR_REVIEW
+from palace.console.pages import page
+
+SHOWN = 25
+EVIDENCE_SHOWN = 3
+COUNTED = 1000
+
+
+@dataclass
+class Queue:
+    name: str
+    title: Any
+    template: str
+    listing: str  # the admin's list, which takes the actions
+    steps: Sequence[type[Step]]
+    rows: QuerySet[Any]
+
+    @cached_property
+    def count(self) -> int:
+        return self.rows.values("pk")[:COUNTED].count()
+
+    @property
+    def shown(self) -> QuerySet[Any]:
+        return self.rows.order_by("-pk")[:SHOWN]
+
+    @property
+    def actions(self) -> list[tuple[str, Any]]:
+        return [(step.name, step.title) for step in self.steps]
+
+
+def queues() -> list[Queue]:
+    # Evidence that has changed comes first, as that is why the drawer is here.
+    links = Evidence.objects.in_force().select_related("cited").order_by("-cited__revision", "pk")
+    drawers = with_their_story(Drawer.objects.filter(FOR_REVIEW), COMMAND_LINE).prefetch_related(
+        Prefetch("evidence", links[:EVIDENCE_SHOWN], "links")
+    )
+    on_drawers = (
+        "drawer",
+        "admin:memories_review_changelist",
+        [correcting.Accept, correcting.Reject],
+    )
+    proposals = Proposal.objects.open().for_showing()
+    on_pairs = (
+        "proposal",
+        "admin:knowledge_proposal_changelist",
+        [organising.Accept, organising.Reject],
+    )
+    places = [
+        f"{side}__{place}"
+        for side in ("standing", "challenger")
+        for place in ("wing", "room", "source")
+    ]
+    return [
+        Queue(
+            "stale",
+            _("Inferences whose evidence changed"),
+            *on_drawers,
+            drawers.filter(unreviewed=False).exclude(doubt=Doubt.CONFLICT),
+        ),
+        Queue(
+            "changed", _("Changes that agents made"), *on_drawers, drawers.filter(unreviewed=True)
+        ),
+        Queue(
+            "conflicts",
+            _("Facts that cannot both hold"),
+            "conflict",
+            "admin:knowledge_conflict_changelist",
+            [conflicts.Settle],
+            Conflict.objects.filter(state=Conflict.State.OPEN).select_related(*places),
+        ),
+        Queue(
+            "likely", _("Likely conflicts"), *on_pairs, proposals.exclude(verdict=Verdict.DUPLICATE)
+        ),
+        Queue(
+            "duplicates", _("Duplicates"), *on_pairs, proposals.filter(verdict=Verdict.DUPLICATE)
+        ),
+        Queue(
+            "suggestions",
+            _("Suggested contacts"),
+            "suggestion",
+            "admin:contacts_suggestion_changelist",
+            [tasks.Confirm, tasks.Cancel],
+            Task.objects.suggestions()
+            .filter(~Q(obstacle=Hold.NO_CHANNEL))
+            .select_related("drawer"),
+        ),
+        Queue(
+            "uncertain",
+            _("Messages that may not have arrived"),
+            "delivery",
+            "admin:contacts_uncertain_changelist",
+            [deliveries.Settle],
+            Delivery.objects.filter(state=Delivery.State.UNCERTAIN)
+            .select_related("policy")
+            .prefetch_related("attempts"),
+        ),
+    ]
+
+
+def review(request: HttpRequest) -> HttpResponse:
+    waiting = [each for each in queues() if each.count]
+    return page(request, "review", _("Review"), queues=waiting, most=SHOWN)

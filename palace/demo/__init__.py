@@ -1,0 +1,1 @@
+"""A small fictional palace, to look around in."""

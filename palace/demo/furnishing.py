@@ -1,0 +1,191 @@
+"""Storing the demo's story, through the operations that any user has."""
+
+import random
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from memories import jobs
+from memories.callers import COMMAND_LINE, Caller, Role
+from memories.models import Drawer, Job
+from palace.demo import story
+from palace.invoke import invoke
+
+WREN = Caller("token:wren", Role.AGENT)
+CASES = 24
+
+
+def furnish() -> None:
+    _do(
+        "set_identity", text="You are Wren. You help Ana run Pear Hill, an orchard with a web shop."
+    )
+    for part in (_chats, _facts, _corrections, _contacts, _continuity, _topics):
+        part()
+
+
+def _do(operation: str, caller: Caller = COMMAND_LINE, /, **data: Any) -> dict[str, Any]:
+    return invoke(operation, caller, data)
+
+
+def _ago(days: float | None, minutes: int = 0) -> str | None:
+    morning = timezone.localtime().replace(hour=9, minute=minutes, second=0, microsecond=0)
+    return None if days is None else (morning - timedelta(days=days)).isoformat()
+
+
+def _saying(words: str) -> str:
+    return Drawer.objects.filter(text__contains=words).earliest("pk").uid
+
+
+def _chats() -> None:
+    guide = SimpleUploadedFile("pruning.md", story.PRUNING_GUIDE.encode())
+    _do("upload_document", file=guide, wing="orchard", room="trees", occurred_at=_ago(30))
+    for wing, title, days, lines in story.CHATS:
+        voices = [{"origin": "user", "speaker": "Ana"}, {"origin": "assistant", "speaker": "Wren"}]
+        turns = [
+            {"id": str(n), "text": text, "time": _ago(days, 2 * n), **voices[n % 2]}
+            for n, text in enumerate(lines)
+        ]
+        _do("record_conversation", wing=wing, key=title, turns=turns)
+    for wing in ("orchard", "shop"):
+        _do(
+            "add_drawer",
+            wing=wing,
+            room="money",
+            text=f"The {wing}'s invoices are due within 30 days.",
+            occurred_at=_ago(15),
+        )
+    for text in ("Ana is allergic to wasp stings.", "Ana is allergic to wasp stings"):
+        _do("add_drawer", wing="preferences", text=text, occurred_at=_ago(12))
+    _do(
+        "create_tunnel",
+        from_wing="orchard",
+        from_room="trees",
+        to_wing="shop",
+        to_room="money",
+        label="yield sets prices",
+    )
+
+
+def _facts() -> None:
+    _do("set_predicate", predicate="lives_in", single_valued=True)
+    for subject, predicate, object, began, ended in story.FACTS:
+        window = {"valid_from": _ago(began), "valid_to": _ago(ended)}
+        _do(
+            "add_fact",
+            wing="orchard",
+            subject=subject,
+            predicate=predicate,
+            object=object,
+            **window,
+        )
+    _do("add_fact", WREN, wing="orchard", subject="Ana", predicate="lives_in", object="Valence")
+
+
+def _corrections() -> None:
+    infer = partial(_do, "add_drawer", WREN, wing="orchard")
+    infer(text="The pickers must be booked by 12 August.", evidence=[_saying("Conference pears")])
+    infer(text="The harvest needs beds for six people.", evidence=[_saying("Six pickers")])
+    later = (
+        "The Conference pears will be ready around 20 September this year, after the cold spring."
+    )
+    _do("correct", id=_saying("Conference pears"), text=later, reason="The blossom was late")
+    _do(
+        "correct",
+        WREN,
+        id=_saying("Refunds should"),
+        text="Refunds should go back to the card within ten days.",
+        reason="Stripe takes up to ten",
+    )
+    infer(text="Collect three quotes for a new irrigation pump.", kind="commitment")
+
+
+def _contacts() -> None:
+    # With no callback URL, nothing is ever sent.
+    _do("create_contact_policy", name="phone", enabled=True)
+    plan = partial(_do, "create_contact_task", wing="orchard")
+    plan(
+        text="Check the drip lines.",
+        reason="They leak",
+        due_at=_ago(-1),
+        recurrence="weekly",
+        confirmed=True,
+    )
+    plan(
+        wing="family",
+        text="明天是妈妈的生日，记得订桂花糕。",
+        reason="她最喜欢桂花糕",
+        due_at=_ago(0),
+        lunar_date="08-14",
+        kind="anniversary",
+        confirmed=True,
+    )
+    _do(
+        "create_contact_task",
+        WREN,
+        wing="orchard",
+        text="The three pump quotes are in. Shall we choose one?",
+        reason="I promised to follow up",
+        due_at=_ago(-3),
+        drawer=_saying("three quotes?"),
+    )
+
+
+def _continuity() -> None:
+    for days, topic, text in story.DIARY:
+        _do("write_diary", WREN, agent="wren", topic=topic, text=text, occurred_at=_ago(days))
+    _do(
+        "write_checkpoint",
+        WREN,
+        wing="orchard",
+        work="New pump",
+        pick_up="Compare the delivery times.",
+        blockers=["One supplier has not answered"],
+    )
+    about = {"wing": "diary-wren", "evidence": [_saying("short commit")]}
+    _do(
+        "record_agreement",
+        text="Wren keeps its messages short, and asks before it spends money.",
+        **about,
+    )
+    claim = _do(
+        "record_hypothesis",
+        WREN,
+        text="I answer from memory too soon when a question sounds easy.",
+        context="Short factual questions",
+        agent_version="wren-1",
+        **about,
+    )
+    dice = random.Random(3)  # noqa: S311
+    for number in range(1, CASES + 1):
+        chance = dice.choice([0.1, 0.3, 0.7, 0.9])
+        odds = {"probability": chance, "generic_probability": dice.choice([0.35, 0.5, 0.65])}
+        case = _do(
+            "predict",
+            WREN,
+            hypothesis=claim["id"],
+            case=f"I answer question {number} without searching.",
+            **odds,
+        )
+        outcome = dice.random() < chance
+        log = f"Question {number}: {'no search' if outcome else 'searched first'}"
+        seen = _do("add_drawer", wing="diary-wren", room="log", origin="tool", text=log)
+        _do("assess_prediction", WREN, id=case["id"], outcome=outcome, evidence=[seen["id"]])
+    _do("add_drawer", wing="orchard", text="Bo is away for the first week of next month.")
+    _do("add_drawer", wing="family", text="下周给妈妈打电话，问问她想不想去杭州。")
+
+
+def _topics() -> None:
+    for wing in ("orchard", "shop", "family", "preferences"):
+        _do("organise", wing=wing)
+    list(jobs.run_here(Job.objects.filter(kind="organise")))
+    families = [each["id"] for each in _do("list_families", wing="orchard")["results"]]
+    _do(
+        "create_volume",
+        wing="orchard",
+        title="A year at Pear Hill",
+        entries=[_saying("cider mill."), *families],
+        by_time=True,
+    )

@@ -1,0 +1,24 @@
+// In the review queue, an action is offered once something is chosen.
+document.addEventListener("change", ({ target }) => {
+  const queue = target.closest(".queue");
+  if (!queue) return;
+  const boxes = [...queue.querySelectorAll("[name=_selected_action]")];
+  if ("chooseAll" in target.dataset) boxes.forEach((box) => (box.checked = target.checked));
+  const isChosen = boxes.some((box) => box.checked);
+  queue.querySelectorAll("button").forEach((button) => (button.disabled = !isChosen));
+});
+
+// The theme's own controls are plain elements, which a keyboard cannot reach.
+document.addEventListener("DOMContentLoaded", () => {
+  for (const control of document.querySelectorAll("[x-on\\:click]:is(span, a:not([href]), div.cursor-pointer)")) {
+    control.tabIndex = 0;
+    control.role = "button";
+    control.addEventListener("keydown", (event) => {
+      if (event.target === control && ["Enter", " "].includes(event.key)) {
+        event.preventDefault();
+        control.click();
+      }
+    });
+  }
+  document.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+});
