@@ -8,7 +8,9 @@ from django.db import transaction
 from knowledge import visits
 from knowledge.visits import Step
 from memories.errors import BadReply
-from memories.models import Drawer, Job
+from memories.jobs import MAX_ATTEMPTS
+from memories.models import Drawer, Job, Wing
+from memories.roles.endpoint import Failed
 
 # After so many, it is the model and not the batch, and going on would only cost more.
 FAULTS_IN_A_ROW = 3
@@ -26,11 +28,16 @@ def work_through(
     if job.payload.pop("has_failed", False):
         visits.forget_failures(job.wing_id, step)
         job.done = 0
-    for batch in batches():
+    for number, batch in enumerate(batches()):
+        if not job.payload.get("is_asked") and _is_private(job.wing_id):  # it has become so
+            return True
         try:
             handle(batch)
             job.payload["in_a_row"] = 0
-        except BadReply as error:
+        except (BadReply, Failed) as error:
+            # Left due after its last try, a batch would be paid for by each later job in turn.
+            if isinstance(error, Failed) and (number or job.attempts < MAX_ATTEMPTS):
+                raise
             _put_aside(batch, step)
             job.payload["faults"] = job.payload.get("faults", 0) + 1
             job.payload |= {"cause": str(error), "in_a_row": job.payload.get("in_a_row", 0) + 1}
@@ -41,9 +48,16 @@ def work_through(
             return False
     if faults := job.payload.pop("faults", 0):
         job.payload |= {"has_failed": True, "in_a_row": 0}
+        # Retrying this one reads their batches too.
+        earlier = Job.objects.filter(kind=job.kind, wing=job.wing_id, state=Job.State.FAILED)
+        earlier.exclude(payload__contains={"documents": True}).delete()
         count = "A batch" if faults == 1 else f"{faults:,} batches"
         raise BadReply(f"{count} failed, and nothing was lost. {job.payload.pop('cause')}")
     return True
+
+
+def _is_private(wing_id: int | None) -> bool:
+    return Wing.objects.filter(pk=wing_id or 0, sharing=Wing.Sharing.PRIVATE).exists()
 
 
 @transaction.atomic

@@ -20,14 +20,18 @@ from knowledge.proposals import comparing, judging
 from knowledge.visits import Step
 from memories import audit, jobs
 from memories.callers import SCHEDULER, Caller
-from memories.errors import InvalidInput, NotFound
+from memories.errors import InvalidInput, NotFound, PalaceError
 from memories.indexing import vectors
 from memories.locks import despite_deadlocks, lock_until_commit, session_lock
+from memories.mining import contents
 from memories.mining.jobs import MINER
 from memories.mining.miner import Miner
 from memories.mining.options import Mode, Options
+from memories.mining.skips import Skipped
 from memories.models import Drawer, Job, ModelRole, Purpose, Source, Wing
+from memories.projects.resolver import known_wing
 from memories.providers import embedders
+from memories.readers.files import CHAT_SUFFIXES
 from memories.recall.channels.meaning import serving_space
 from memories.wings import find_wing
 
@@ -36,6 +40,7 @@ ENOUGH_CHANGES = 20
 # A conversation is read once it has paused, and not a turn at a time.
 QUIET = timedelta(minutes=2)
 MOST_FOLDERS = 20
+BY_THE_OWNER = {"is_asked": True, "has_failed": True}
 
 
 @transaction.atomic
@@ -51,13 +56,13 @@ def request_extraction(*, caller: Caller, wing: str, documents: bool = False) ->
     """Queue extraction, also of a private wing and of the batches that failed. With `documents` it
     reads prose files and tools' output too."""
     home = find_wing(caller, wing)
-    return _request(extraction.EXTRACT_JOB, home.pk, documents=documents, has_failed=True)
+    return _request(extraction.EXTRACT_JOB, home.pk, documents=documents, **BY_THE_OWNER)
 
 
 @transaction.atomic
 def request_judgement(*, caller: Caller, wing: str) -> Job:
     """Queue the conflict role's judgement of what it has not seen in a wing, a private one too."""
-    return _request(judging.JUDGE_JOB, find_wing(caller, wing).pk, has_failed=True)
+    return _request(judging.JUDGE_JOB, find_wing(caller, wing).pk, **BY_THE_OWNER)
 
 
 def _request(kind: str, wing_id: int, **payload: Any) -> Job:
@@ -80,9 +85,12 @@ def _folders_of(wing: Wing) -> list[dict[str, Any]]:
     roots = files.values("mined_from", "persona", "world").annotate(
         count=Count("pk"), others=Count("pk", filter=~Q(format=Source.MEMORY))
     )
+    chats = wing.sources.filter(kind=Source.Kind.CONVERSATION)
+    with_chats = set(chats.values_list("mined_from", flat=True))
     return [
         {
             "path": each["mined_from"],
+            "has_chats": each["mined_from"] in with_chats,
             "options": {
                 "wing": wing.name,
                 "mode": Mode.AUTO if each["others"] else Mode.MEMORY,
@@ -134,10 +142,30 @@ def _mine_again(job: Job) -> Iterator[None]:
         folder = folders[0]
         with suppress(NotFound, InvalidInput):  # it has gone, and what was mined from it stays
             miner = Miner(Path(folder["path"]), Options(**folder["options"]), MINER)
+            _leave_out_other_projects(miner, job.wing_id)
+            if not folder.get("has_chats"):  # as with --mode project
+                miner.files = [found for found in miner.files if not _holds_chats(found.path)]
             for step in miner.steps(first=folder.get("done", 0)) if miner.files else ():
                 folder["done"] = folder.get("done", 0) + step
                 yield
         del folders[0]
+
+
+def _leave_out_other_projects(miner: Miner, wing_id: int | None) -> None:
+    """A folder may hold several, each of which went to a wing of its own."""
+    projects = {found.project for found in miner.files}
+    if len(miner.run.survey.projects) > 1 and miner.run.options.mode != Mode.MEMORY:
+        held = set(Source.objects.filter(wing=wing_id).values_list("key", flat=True))
+        own = {found.project for found in miner.files if found.key in held}
+        own |= {each for each in projects if (wing := known_wing(each)) and wing.pk == wing_id}
+        miner.files = [found for found in miner.files if found.project in own]
+
+
+def _holds_chats(path: Path) -> bool:
+    with suppress(Skipped, PalaceError, OSError):  # the miner meets these too, and skips the file
+        is_likely = path.suffix.lower() in CHAT_SUFFIXES
+        return is_likely and contents.what_it_holds(path) == contents.Holds.CHATS
+    return False
 
 
 def start_what_is_due() -> None:

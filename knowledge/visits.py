@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.dispatch import receiver
 
 from knowledge.models import Visit
-from memories.models import Drawer, Kind, Status
+from memories import signals
+from memories.models import Drawer, Kind, Status, Wing
 from memories.models.drawers import SELF_KINDS
 from memories.text import digest
 
@@ -55,6 +57,12 @@ def record(drawers: Iterable[Drawer], step: Step, **findings: Any) -> None:
 
 def forget_failures(wing_id: int | None, step: Step) -> None:
     Visit.objects.filter(drawer__wing=wing_id, step=step, has_failed=True).delete()
+
+
+@receiver(signals.merging)
+def compare_again(absorbed: Wing, **signal: Any) -> None:
+    """A merge writes no revision, and brings statements together that have never met."""
+    Visit.objects.filter(drawer__wing=absorbed, step=Step.COMPARE).update(revision=0)
 
 
 def save(visits: Iterable[Visit]) -> None:

@@ -1,6 +1,7 @@
 """The job that writes a narrative. It takes notes on all the drawers, a request's worth at a time,
 condenses those until they fit one request, and writes from them. Each step is saved."""
 
+import re
 import time
 from collections.abc import Collection
 from functools import partial
@@ -40,6 +41,7 @@ _NOTES = (
 )
 _WORDS: dict[str, int] = {Form.VOLUME: 600}
 USUAL_WORDS = 150
+_JSON = re.compile(r'(?:```\w*)?[\s\[]*\{\s*"')
 
 
 def narrate(job: Job, deadline: float) -> bool:
@@ -109,9 +111,11 @@ class _Writer:
 
     def _ask(self, length: str, records: list[dict[str, Any]]) -> str:
         instructions = f"{TASKS[self._subject.form]} {_MANNER} {length}"
-        return answers.ask_in_words(
-            self._endpoint, instructions, {"subject": self._subject.title(), "records": records}
-        )
+        data = {"subject": self._subject.title(), "records": records}
+        answer = answers.ask_in_words(self._endpoint, instructions, data)
+        if _JSON.match(answer):  # a weak model repeats its request
+            raise answers.malformed(self._endpoint, "it is JSON and not prose")
+        return answer
 
     def _finish(self, writing: Writing, records: list[dict[str, Any]]) -> bool:
         if not records:
@@ -195,4 +199,9 @@ def _in_requests(records: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
 
 
 def unfinished_on(drawer_ids: Collection[int], **signal: Any) -> QuerySet[Writing]:
+    """The finished jobs of a portrait that is erased go with it, as they have the person's name."""
+    portraits = Narrative.objects.filter(drawer__in=drawer_ids, form=Form.PORTRAIT)
+    for name, wing_id in portraits.values_list("subject", "drawer__wing"):
+        own = Job.objects.filter(kind=NARRATE_JOB, wing=wing_id, payload__subject__iexact=name)
+        own.exclude(state__in=Job.OPEN_STATES).delete()
     return Writing.objects.filter(drawers__overlap=list(drawer_ids))

@@ -25,8 +25,7 @@ A commitment is a promise to do something after this conversation. Each has "tex
 that makes sense alone, and says whose it is.
 Where the record says when, copy those words exactly into "since" or "until" for a fact, and "due" \
 for a commitment. Do not work out dates. Keep names and values as the record has them, and write \
-in \
-its language. Take nothing from `before`, which is only there to be understood by."""
+in its language. Take nothing from `before`, which is only there to be understood by."""
 
 NEEDED = {
     "fact": ("subject", "predicate", "object"),

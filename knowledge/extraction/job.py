@@ -101,7 +101,7 @@ def _extract(endpoint: Endpoint, batch: list[Drawer]) -> None:
     despite_deadlocks(partial(_commit, batch, found, endpoint.role.model))
 
 
-def _read(endpoint: Endpoint, parts: Parts) -> list[tuple[asking.Candidate, Drawer, str]]:
+def _read(endpoint: Endpoint, parts: Parts) -> list[keeping.Finding]:
     before = _before(parts[0][0])
     try:
         candidates = asking.ask(endpoint, parts, before)
@@ -118,7 +118,8 @@ def _read(endpoint: Endpoint, parts: Parts) -> list[tuple[asking.Candidate, Draw
         quotes = ((d, vetting.quote_in(d, candidate.quote)) for d in [*named, *drawers])
         source, quote = next((each for each in quotes if each[1]), (None, ""))
         if source and vetting.is_admissible(candidate, source, quote, around):
-            found.append((candidate, source, quote))
+            lenders = vetting.lenders(candidate, source, [*before, *drawers])
+            found.append(keeping.Finding(candidate, quote, [source, *lenders]))
     return found
 
 
@@ -126,18 +127,19 @@ def _before(first: Drawer) -> list[Drawer]:
     if first.kind != Kind.TURN or _is_outside(first):
         return []
     earlier = waiting(first.wing_id).filter(
-        source=first.source_id, position__lt=first.position, world=first.world
+        source=first.source_id,
+        position__lt=first.position,
+        world=first.world,
+        persona=first.persona,
     )
     return list(earlier.order_by("-position")[:2])[::-1]
 
 
 @audit.recording("extract", keeping.EXTRACTOR, even_if_idle=False)
-def _commit(
-    batch: list[Drawer], found: list[tuple[asking.Candidate, Drawer, str]], model: str
-) -> None:
-    current = model_jobs.unchanged(batch)
-    for candidate, source, quote in found:
-        if source in current:
+def _commit(batch: list[Drawer], found: list[keeping.Finding], model: str) -> None:
+    current = set(model_jobs.unchanged([*batch, *(d for each in found for d in each.evidence)]))
+    for finding in found:
+        if current.issuperset(finding.evidence):
             with suppress(InvalidInput), transaction.atomic():  # such as a name that is too long
-                keeping.keep(candidate, source, quote, model)
-    visits.record(current, Step.EXTRACT)
+                keeping.keep(finding, model)
+    visits.record([each for each in batch if each in current], Step.EXTRACT)

@@ -1,7 +1,7 @@
 """Storing a candidate as an inference that cites its source. A repeat only adds evidence."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 from django.utils import timezone
@@ -28,7 +28,14 @@ LONGEST_TEXT = 1000
 _DISOWNED = (Status.RETRACTED, Status.REFUTED, Status.ARCHIVED)
 
 
-def keep(candidate: Candidate, source: Drawer, quote: str, model: str) -> None:
+class Finding(NamedTuple):
+    candidate: Candidate
+    quote: str
+    evidence: list[Drawer]  # the first has the quote
+
+
+def keep(finding: Finding, model: str) -> None:
+    candidate, source = finding.candidate, finding.evidence[0]
     fields: dict[str, Any] = {
         "wing": source.wing.name,
         "room": source.room.name,
@@ -38,8 +45,8 @@ def keep(candidate: Candidate, source: Drawer, quote: str, model: str) -> None:
         "occurred_at": source.occurred_at,
         "importance": IMPORTANCE,
         "generated_by": model,
-        "evidence": [source.uid],
-        "quotes": {source.uid: quote},
+        "evidence": [each.uid for each in finding.evidence],
+        "quotes": {source.uid: finding.quote},
     }
     if candidate.type in ("fact", "entity"):
         _keep_fact(candidate, source, fields)
@@ -80,7 +87,7 @@ def _keep_fact(candidate: Candidate, source: Drawer, fields: dict[str, Any]) -> 
         return
     since, until = (
         _moment(candidate.since, source, is_ahead=False),
-        _moment(candidate.until, source, is_ahead=True),
+        _moment(candidate.until, source, is_ahead=not times.is_past(fields["quotes"][source.uid])),
     )
     window = {
         "valid_from": since,

@@ -15,7 +15,12 @@ _HAN_WEEKDAYS = "一二三四五六日"
 _COUNTS = dict(
     zip("one two three four five six seven eight nine ten".split(), range(1, 11), strict=True)
 )
-_COUNTS |= dict(zip("一二三四五六七八九十", range(1, 11), strict=True)) | {"a": 1, "an": 1, "两": 2}
+_COUNTS |= {"a": 1, "an": 1, "两": 2}
+_HAN_DIGITS = ["", *"一二三四五六七八九"]
+_COUNTS |= {
+    ("", "十", *(f"{each}十" for each in _HAN_DIGITS[2:]))[n // 10] + _HAN_DIGITS[n % 10]: n
+    for n in range(1, 100)
+}
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
 _DAYS_AHEAD = {
     "day after tomorrow": 2,
@@ -34,13 +39,24 @@ _AFTER = re.compile(
 )
 _WEEKDAY = re.compile(rf"\b(last|next|this)? ?({'|'.join(_WEEKDAYS)})\b")
 _HAN_WEEKDAY = re.compile(r"(上*|下*|[这本])个?(?:周|星期|礼拜)([一二三四五六日天])")
-_NEXT = re.compile(r"\bnext (week|month|year)\b|[下明]个?(周|星期|礼拜|月|年)")
+_NEXT = re.compile(r"\bnext (week|month|year)\b|(下+|明)个?(周|星期|礼拜|月|年)")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTH = re.compile(rf"\b({'|'.join(_MONTHS)})[a-z]*\b|{_COUNT}月")
+_DAY = re.compile(rf"\b(\d\d?)(?:st|nd|rd|th)?\b(?![:.]\d| ?[ap]m)|{_COUNT}[号日]")
+_PAST = re.compile(r"\b(?:was|were|had|used to|lived|worked|stayed|studied)\b|曾|以前|之前|过去")
+
+
+def is_past(words: str) -> bool:
+    """Whether "until January" in them is the last one."""
+    return bool(_PAST.search(words.casefold()))
 
 
 def day_named(words: str, said_at: datetime, *, is_ahead: bool) -> datetime | None:
     """The start of that day, week, month or year, in the zone of `said_at`. `is_ahead` tells which
     Friday or which March is meant, where the words do not."""
     plain, today = words.casefold(), said_at.date()
+    if _MONTH.search(plain) and _DAY.search(plain):  # the date says more than its weekday
+        plain = _HAN_WEEKDAY.sub("", _WEEKDAY.sub("", plain)).strip(" ,，")
     if day := _weekday(plain, today, is_ahead) or _to_come(plain, today):
         return datetime.combine(day, time.min, said_at.tzinfo)
     with suppress(InvalidInput):
@@ -84,10 +100,19 @@ def _to_come(plain: str, today: date) -> date | None:
         steps = {f"{_UNITS.get(unit, unit)}s": _COUNTS.get(count) or int(count)}
         return today + relativedelta(**steps)  # type: ignore[arg-type]
     if following := _NEXT.search(plain):
-        unit = following[1] or _UNITS[following[2]]
-        return {
-            "week": today + timedelta(7 - today.weekday()),
-            "month": today + relativedelta(months=1, day=1),
-            "year": date(today.year + 1, 1, 1),
-        }[unit]
+        unit, ahead = following[1] or _UNITS[following[3]], len(following[2] or "下")
+        if unit == "week":
+            return today + timedelta(-today.weekday(), weeks=ahead)
+        day = _number(_DAY.search(plain))
+        if unit == "month":
+            return today + relativedelta(months=ahead, day=day)
+        return today + relativedelta(
+            years=ahead, month=min(_number(_MONTH.search(plain)), 12), day=day
+        )
     return None
+
+
+def _number(found: re.Match[str] | None) -> int:
+    """Of a day or a month; the first where the words name none."""
+    word = (found[1] or found[2]) if found else "1"
+    return _MONTHS.index(word) + 1 if word in _MONTHS else _COUNTS.get(word) or int(word) or 1

@@ -4,6 +4,7 @@ Nothing here trusts the model, which a source may have talked round.
 """
 
 import re
+from collections.abc import Sequence
 
 from knowledge.extraction.asking import Candidate
 from knowledge.names import name_key
@@ -13,6 +14,7 @@ from memories.models import Drawer, Kind, Origin
 PEOPLE = (Origin.USER, Origin.OTHER_PERSON)
 GROUNDED_SHARE = 1 / 3  # of a claim's words, which must be in its record
 
+_FRAMING = "user assistant prefers likes 用户"
 _THE_USER = re.compile(r"(?:the )?(?:user|owner)(?:'s.*)?|i|me|my .*|you|用户.*|主人|我.*|你")
 _LIKING = re.compile(r"prefer|(?<![a-z])(?:dis)?like|love|hate|want|favou?rite|喜欢|喜爱|偏好|讨厌")
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^ *>.*?$", re.DOTALL | re.MULTILINE)
@@ -62,10 +64,23 @@ def is_admissible(candidate: Candidate, drawer: Drawer, quote: str, around: str)
     )
 
 
+def lenders(candidate: Candidate, drawer: Drawer, read: Sequence[Drawer]) -> list[Drawer]:
+    """The other records whose words it uses, such as the name of the quote's "she". It cites them
+    too, or it would outlive their erasure. The nearest one before is the likeliest."""
+    is_fact = candidate.type in ("fact", "entity")
+    claim = f"{candidate.subject} {candidate.object}" if is_fact else candidate.text
+    own = terms_of(" ".join([_FRAMING, "喜欢", drawer.words, *(each.speaker for each in read)]))
+    borrowed = {term for term in terms_of(claim) if len(term) > 1}.difference(own)
+    at, found = read.index(drawer), []
+    for other in [*reversed(read[:at]), *read[at + 1 :]]:
+        if borrowed and (lent := borrowed.intersection(terms_of(other.words))):
+            borrowed -= lent
+            found.append(other)
+    return found
+
+
 def _is_grounded(claim: str, drawer: Drawer) -> bool:
-    terms = set(terms_of(claim)) - set(
-        terms_of(f"user assistant prefers likes 用户 {drawer.speaker}")
-    )
+    terms = set(terms_of(claim)) - set(terms_of(f"{_FRAMING} {drawer.speaker}"))
     if not terms:
         return name_key(claim) in name_key(f"{drawer.speaker} {drawer.words}")
     return len(terms.intersection(terms_of(drawer.words))) >= GROUNDED_SHARE * len(terms)

@@ -44,6 +44,8 @@ def group(drawers: Sequence[Drawer], space: VectorSpace) -> None:
             staying.add(drawer.pk)
         elif has_topic(drawer):
             scopes[drawer.world, drawer.persona].append(drawer.pk)
+    # A title may have their former words, and erasing them later would not find this family.
+    Family.objects.filter(pk__in=placed.values("family")).update(words=[], titled_size=0)
     placed.exclude(drawer__in=staying).delete()
     for (world, persona), ids in scopes.items():
         _group_within(

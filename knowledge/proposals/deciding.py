@@ -77,6 +77,11 @@ def _carry_out(caller: Caller, first: Drawer, second: Drawer, verdict: str) -> N
         if conflict:
             settling.settle_conflict(caller=caller, id=conflict.uid, keep="both", reason=reason)
     elif first.kind == second.kind == Kind.FACT:
+        if first.valid_from and second.valid_from and second.valid_from < first.valid_from:
+            raise errors.Conflict(
+                f"{second.uid} began before {first.uid}, so it cannot have taken its place. "
+                "Accept with the verdict `refute` if the first is wrong, or else with `reverse`."
+            )
         settling.put_in_order(first, second, None, reason)
     else:
         standing.supersede(caller=caller, id=first.uid, by=second.uid, reason=reason)

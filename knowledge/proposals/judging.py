@@ -34,8 +34,7 @@ roles, fictions or periods of time, or if one only adds detail. When in doubt, a
 - "supersede": one was true, and then things changed and the other took its place.
 - "refute": they are about the same time, and one of them must be wrong.
 `holds` is "statement" or "other": the one that is true now. A person's own words weigh more than \
-an \
-inference. `reason` is one sentence, in the language of the statements."""
+an inference. `reason` is one sentence, in the language of the statements."""
 
 
 def waiting(wing_id: int | None) -> QuerySet[Drawer]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memories.models import ModelRole
+from memories.models import ModelRole, Wing
 from memories.recall.hits import Hit
 from memories.roles import answers
 from memories.roles.endpoint import Endpoint
@@ -14,9 +14,8 @@ FOLLOW_UPS = 3
 INSTRUCTIONS = """\
 You help to search one person's memory. Given a `question` and the `records` found so far, answer \
 with JSON: {"helpful": [...], "queries": [...]}. `helpful` has the numbers of the records that \
-help \
-to answer it, best first. `queries` has up to three short searches for what is still missing, such \
-as the next step of a question that takes two, or none if nothing is."""
+help to answer it, best first. `queries` has up to three short searches for what is still \
+missing, such as the next step of a question that takes two, or none if nothing is."""
 
 
 class Advice(NamedTuple):
@@ -25,6 +24,9 @@ class Advice(NamedTuple):
 
 
 def consult(role: ModelRole, question: str, hits: list[Hit]) -> Advice:
+    """An agent may search a private wing, and only the owner may have a model read one."""
+    if any(hit.drawer.wing.sharing == Wing.Sharing.PRIVATE for hit in hits):
+        return Advice([], [])
     endpoint = Endpoint(role, in_haste=True)
     records = [answers.record_of(hit.drawer, CHARACTERS, record=n) for n, hit in enumerate(hits, 1)]
     answer = answers.ask_for_object(

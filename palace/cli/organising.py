@@ -7,7 +7,7 @@ import typer
 
 from memories.errors import NotFound, PalaceError
 from palace import startup
-from palace.cli.calling import call, rows_of
+from palace.cli.calling import call, embed_new_words, rows_of
 from palace.cli.options import AsJson, OwnWing, Persona, Text, Wing, World, given
 from palace.cli.output import counted, opening, say, show, show_drawers, show_json, show_table
 
@@ -81,12 +81,14 @@ def extract(
     """Have the extraction role draw facts, preferences and commitments from a wing."""
     job = see_through(call("extract", wing=own_wing(wing), documents=documents), wait=wait)
     if wait:
+        embed_new_words()  # judging finds their rivals by meaning
+    if job["message"]:
+        raise PalaceError(job["message"])
+    if wait:
         show(
             f"Read {counted(job['done'], 'drawer')}. `palace search --origin inference` finds "
             "what was kept."
         )
-    if job["message"]:
-        raise PalaceError(job["message"])
 
 
 @family.command("list")

@@ -144,6 +144,19 @@ def test_a_portrait_draws_on_all_that_names_the_person_and_no_private_wing(narra
         narrate("portrait", "Cy", wing="notes")
 
 
+def test_erasing_what_a_portrait_was_written_from_leaves_no_name(narrate):
+    note = add("Zyxwalrus is #kind")
+    narrate("portrait", "Zyxwalrus", wing="notes")
+    call("erase_drawer", id=note.uid)
+    assert not places_holding("zyxwalrus")
+
+
+def test_a_request_that_is_only_repeated_is_no_narrative(narrate, model_server):
+    model_server.answer = lambda asked: said(asked.body["messages"][1]["content"])
+    call("write_narrative", form="family", subject=family_of(add("#pear")).uid)
+    assert ("not prose" in work("narrate")[0].message, Narrative.objects.count()) == (True, 0)
+
+
 def test_an_agents_own_story_leaves_its_hypotheses_out(narrate):
     entry = call("write_diary", AGENT, agent="wren", text="#pruned")
     call(

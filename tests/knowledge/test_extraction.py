@@ -3,12 +3,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from knowledge import organising
+from knowledge import organising, visits
 from knowledge.extraction import job as extraction
 from knowledge.extraction.times import day_named
+from memories import jobs
 from memories.models import Drawer, Job
+from tests.dumps import places_holding
 from tests.helpers import active, add, call, converse, found, revise, saying, statuses, texts, work
-from tests.model_server import said
+from tests.model_server import refusal, said
 
 pytestmark = pytest.mark.django_db
 
@@ -61,6 +63,12 @@ def extract(give, model_server, time_machine):
         ("2 May", True, "05-02"),
         ("since January", False, "01-01"),
         ("5月2号", True, "05-02"),
+        ("Friday 20 March", True, "03-20"),
+        ("3月20日周五", True, "03-20"),
+        ("十五天后", True, "03-24"),
+        ("下下周", True, "03-23"),
+        ("下个月5号", True, "04-05"),
+        ("the 15th of next month", True, "04-15"),
         ("soon", True, None),
     ],
 )
@@ -199,6 +207,44 @@ def test_an_extracted_fact_waits_behind_the_users_own(extract):
     assert len(call("list_conflicts")["results"]) == 1
 
 
+def test_a_named_month_is_in_the_year_that_the_words_mean(extract):
+    assert f"{day_named('明年五月', MONDAY, is_ahead=True):%F}" == "2027-05-01"
+    converse("Ana: I lived in Oslo until January.")
+    extract(items(OSLO | {"quote": "I lived in Oslo", "until": "until January"}))
+    assert f"{Drawer.objects.get(origin='inference').valid_to:%F}" == "2026-01-01"
+
+
+def test_an_item_is_erased_with_the_turn_that_it_took_a_name_from(extract):
+    converse("Ana: My neighbour is Zyxwalrus.", "Ana: Nice day.", "Ana: She moved to Oslo.")
+    extract(items(OSLO | {"subject": "Zyxwalrus", "quote": "She moved to Oslo"}))
+    assert Drawer.objects.get(origin="inference").evidence.count() == 2
+    call("erase_drawer", id=saying("neighbour").uid)
+    assert not places_holding("zyxwalrus")
+
+
+def test_a_batch_that_always_breaks_the_endpoint_is_not_paid_for_again(give, model_server):
+    give("extraction")
+    model_server.answer = lambda asked: refusal(500, "Oops") if "Oslo" in str(asked) else items()
+    for key in "ab":
+        converse("Ana: I moved to Oslo.", key=key)
+        job = jobs.start("extract", wing=Drawer.objects.first().wing)
+        for _ in range(jobs.MAX_ATTEMPTS):
+            jobs.run_slice(job.pk)
+            Job.objects.update(due_at=MONDAY)
+    assert not visits.due(extraction.waiting(job.wing_id), visits.Step.EXTRACT).exists()
+    (failed,) = Job.objects.filter(kind="extract")
+    assert (failed.state, "Oops" in failed.message, len(model_server.asked)) == ("failed", True, 10)
+
+
+def test_a_wing_that_is_made_private_is_read_only_when_the_owner_asks(extract, model_server):
+    converse("Ana: I love oolong tea.")
+    jobs.start("extract", wing=Drawer.objects.get().wing)
+    call("update_wing", wing="chat", sharing="private")
+    assert (work("extract")[0].state, model_server.asked) == ("done", [])
+    extract(items(TEA))
+    assert texts(origin="inference") == [TEA["text"]]
+
+
 def test_an_old_promise_is_not_opened(extract):
     converse("Ana: I will call Bo.", time=datetime(2024, 1, 1, tzinfo=UTC))
     extract(items({"type": "commitment", "text": "Ana will call Bo.", "quote": "I will call Bo"}))
@@ -280,4 +326,6 @@ def test_deep_search_takes_the_models_order_and_follow_ups_and_does_without(
     assert [hit["text"] for hit in reply["results"]] == plain
     assert "Searched without the language model" in str(reply["notes"])
     found("sister", mode="deep", consult=False), found("sister")
+    call("update_wing", wing="notes", sharing="private")
+    assert found("sister", mode="deep", wing="notes", mmr_lambda=1) == plain
     assert len(model_server.asked) == 2

@@ -58,6 +58,16 @@ def test_a_family_stays_itself_as_members_come_and_go(notes, organise):
     assert notes["bread"][1].uid in by_id[before["database"]["id"]]
 
 
+def test_a_title_loses_the_words_of_drawers_that_were_corrected_away(notes, organise):
+    family = Family.objects.filter(uid=organise()["bread"]["id"])
+    family.update(words=["zyxwalrus"])
+    revise("correct", notes["bread"][1], text=MORE_DATABASE)
+    add(MORE_BREAD)
+    organise()
+    assert family.get().words
+    assert not places_holding("zyxwalrus")
+
+
 def test_a_topic_forms_across_slices_and_batches(notes, organise, monkeypatch):
     monkeypatch.setattr(grouping, "BATCH", 5)
     monkeypatch.setattr(jobs, "SLICE_SECONDS", 0)

@@ -15,10 +15,13 @@ from tests.helpers import (
     call,
     converse,
     found,
+    git,
+    log_line,
     mine,
     revise,
     saying,
     statuses,
+    texts,
     work,
     write,
 )
@@ -116,6 +119,13 @@ def test_another_wing_persona_world_time_or_speaker_is_no_conflict(proposed):
     assert proposed() == []
 
 
+def test_statements_that_a_merge_brings_together_are_compared(proposed):
+    add("The rent is 900.", wing="flat"), add("The rent is 950.")
+    assert proposed("flat") == proposed() == []
+    call("merge_wings", wing="flat", into="notes")
+    assert len(proposed()) == 1
+
+
 def test_a_rejected_pair_does_not_return_even_when_it_is_said_again(proposed):
     converse("Ana: I live in Oslo.", "Ana: I live in Rome.", wing="notes")
     call("reject_proposal", id=proposed()[0]["id"])
@@ -182,12 +192,26 @@ def test_a_verdict_settles_a_conflict_of_single_valued_facts(give, model_server)
 
     call("retry_job", id=job.uid)
     work("judge")
-    call("accept_proposal", id=call("list_proposals")["results"][0]["id"])
+    (proposal,) = call("list_proposals")["results"]
+    with pytest.raises(Conflict, match="began before"):
+        call("accept_proposal", id=proposal["id"], reverse=True)
+    call("accept_proposal", id=proposal["id"])
     cities = [
         call("list_facts", entity="Ana", as_of=year)["results"][0]["object"]
         for year in ("2024", "2026")
     ]
     assert (cities, call("list_conflicts")["results"]) == (["Oslo", "Rome"], [])
+
+
+def test_mining_again_takes_in_no_other_project_and_no_chat_that_was_left_out(proposed, tmp_path):
+    for name in ("shop", "journal"):
+        git(write(tmp_path / "code" / name, {"a.txt": f"Of the {name}."}), "init")
+    plain = write(tmp_path / "plain", {"b.txt": "Plain.", "c.jsonl": log_line("1", "user", "Hi")})
+    mine(tmp_path / "code"), mine(plain, wing="shop", mode="project")
+    write(tmp_path / "code", {"shop/new.txt": "New."})
+    call("organise", wing="shop", mine=True)
+    work("organise")
+    assert sorted(texts(wing__name="shop")) == ["New.", "Of the shop.", "Plain."]
 
 
 def test_the_tool_mines_the_project_again_and_reviews_it(proposed, tmp_path, monkeypatch):
