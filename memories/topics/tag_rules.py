@@ -12,7 +12,7 @@ _RULES = {
         | {_WE} switch(?:ed|ing)? (?:\w+ ){{0,4}}to\b | \bwe(?:['’]ll| will) use\b
         | \blet['’]?s (?:go with|use|stick (?:with|to)|switch to|drop)\b
         | \bdecision(?: is| was|:) | \bmade up (?:my|our) minds?\b
-        | (?<!你)决定(?!性|于|权|吧) | 就用 | 改用 | 选定 | 选择了
+        | (?<![你来个的])决定(?!性|于|权|吧) | 的决定是 | 就用 | 改用 | 选定 | 选择了
         | 敲定 | 拍板 | 就这么定 | 定下来 | 最终(?:选|采用)
     """,
     Tag.PREFERENCE: rf"""

@@ -1,4 +1,5 @@
-"""`palace demo` in a real Chromium. The tests share one demo, and each changes a part of its own."""
+"""`palace demo` in a real Chromium. The tests share one demo, and each changes a part of its
+own."""
 
 import re
 import signal
@@ -162,7 +163,8 @@ def click_dot(page, trace, number=0):
 
 def test_the_entity_graph_shows_names_as_text_and_leads_to_evidence(visit):
     page = visit("knowledge/fact/add/")
-    for name, value in {"wing": "shop", "subject": MARKUP, "predicate": "buys", "object": "cider"}.items():
+    page.get_by_label("Wing").select_option("shop")
+    for name, value in {"subject": MARKUP, "predicate": "buys", "object": "cider"}.items():
         page.locator(f"#content [name={name}]").fill(value)
     page.locator("[name=apply]").click()
     expect(page.locator("#result_list")).to_contain_text(MARKUP)

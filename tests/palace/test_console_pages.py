@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 from contacts.models import Delivery, Task
 from diary.models import Volume
-from knowledge.models import Family
+from knowledge.models import Family, Verdict
 from knowledge.proposals import pairs
 from memories.differences import differences
 from memories.models import Drawer
@@ -38,7 +38,7 @@ ROOT = Path(__file__).parents[2]
 def fill(number):
     """One more of each thing that a page lists, with markup wherever there is text."""
     words, here = f"{MARKUP} pears {number}", {"wing": MARKUP}
-    converse(f"Ana: {words} said", f"Wren: {words} heard", key=words, time="2026-03-09", **here)
+    converse(f"Ana: {words} said", f"Wren: {words} heard", key=words, time="2026-03-09T10:00Z", **here)
     said, note = saying(f"{words} said"), add(words, room=words, **here)
     infer(f"{words} inferred", saying(f"{MARKUP} pears 0 said"), said, **here)
     revise("correct", said, text=f"{words} said again", reason=words)
@@ -47,25 +47,53 @@ def fill(number):
     for value in (words, "other"):
         call("add_fact", subject=MARKUP, predicate=words, object=value, **here)
     add("x", wing=words, room=words)
-    call("create_tunnel", label=words, from_wing=MARKUP, from_room=words, to_wing=words, to_room=words)
+    call(
+        "create_tunnel",
+        label=words,
+        from_wing=MARKUP,
+        from_room=words,
+        to_wing=words,
+        to_room=words,
+    )
     family = Family.objects.create(wing=note.wing, name=words, titled_size=1)
     family.memberships.create(drawer=note)
     call("create_volume", title=words, entries=[family.uid, said.uid], **here)
-    for verdict in ("duplicate", "conflict"):
+    for verdict in Verdict.values[:2]:
         pairs.propose(note, add(f"{words} {verdict}", **here), verdict, words)
     call("create_contact_policy", name=words, enabled=True)
     for confirmed in (False, True):
-        call("create_contact_task", text=words, reason=words, due_at="2026-03-09", confirmed=confirmed, drawer=note.uid, **here)
+        call(
+            "create_contact_task",
+            text=words,
+            reason=words,
+            due_at="2026-03-09",
+            confirmed=confirmed,
+            policy=words,
+            drawer=note.uid,
+            **here,
+        )
     task = Task.objects.latest("pk")
     Delivery.objects.create(
-        task=task, policy=task.policy, due_at=task.due_at, state="uncertain", body=json.dumps({"text": words})
+        task=task,
+        policy=task.policy,
+        due_at=task.due_at,
+        state="uncertain",
+        body=json.dumps({"text": words}),
     ).attempts.create(detail=words)
     call("write_diary", agent="wren", text=words, topic=words, occurred_at="2026-03-09")
     about = here | {"text": words, "evidence": [note.uid]}
     call("record_agreement", **about)
     claim = call("record_hypothesis", context=words, agent_version=MARKUP, **about)
-    case = call("predict", hypothesis=claim["id"], case=words, probability=1, generic_probability=0.5)
-    call("assess_prediction", id=case["id"], outcome=False, note=words, evidence=[add(f"{words} seen", **here).uid])
+    case = call(
+        "predict", hypothesis=claim["id"], case=words, probability=1, generic_probability=0.5
+    )
+    call(
+        "assess_prediction",
+        id=case["id"],
+        outcome=False,
+        note=words,
+        evidence=[add(f"{words} seen", **here).uid],
+    )
 
 
 def addresses():
@@ -178,7 +206,13 @@ def test_the_graph_keeps_to_a_date_and_a_large_one_to_a_neighbourhood(console):
     call("add_fact", object="Vienne", valid_from="2024-01-01", **home)
     assert [edge.end for edge in graph(day="2022-01-01").edges] == ["Lyon"]
     for number in range(81):
-        call("add_fact", wing="notes", subject=f"tree {number}", predicate="bears", object=f"pear {number}")
+        call(
+            "add_fact",
+            wing="notes",
+            subject=f"tree {number}",
+            predicate="bears",
+            object=f"pear {number}",
+        )
     assert (graph().is_partial, len(graph().edges)) == (True, 1)
     assert [edge.end for edge in graph(start="ana").edges] == ["Vienne"]
 
@@ -196,12 +230,16 @@ def test_settings_save_the_identity_and_show_a_new_token_once(console, client):
     console.post(reverse("console:settings"), {"text": "You are Wren."})
     assert call("get_identity")["text"] == "You are Wren."
 
-    page = apply(console, "/admin/palace/token/add/", token_name="script", role="reader")
+    page = apply(console, "/admin/palace/token/add/", token_name="script", role="agent")
     token = page.context["made"]["token"]
-    assert Client(headers={"Authorization": f"Bearer {token}"}).get("/api/v1/status").status_code == 200
+    assert (
+        Client(headers={"Authorization": f"Bearer {token}"}).get("/api/v1/status").status_code
+        == 200
+    )
     assert token not in console.get("/admin/palace/token/").text
 
 
+@pytest.mark.django_db(transaction=True)
 def test_maintenance_exports_a_wing_and_rebuilds_a_lost_index(console):
     add("Pears.", wing="orchard")
     add("Stripe.", wing="shop")

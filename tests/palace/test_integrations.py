@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from palace.client import ApiError
 from palace.client import Palace as PalaceClient
 from tests.helpers import write
-from tests.running import Palace
+from tests.running import Palace, program
 
 ROOT = Path(__file__).resolve().parents[2]
 TYPESCRIPT = ROOT / "integrations/typescript"
