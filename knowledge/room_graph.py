@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from itertools import permutations
 from typing import Any
 
-from django.db.models import CharField, Count, F, Func
+from django.db.models import Count
 
 from knowledge.models import Tunnel
 from memories.callers import Caller
 from memories.errors import NotFound
-from memories.models import DEFAULT_ROOM, Drawer, Wing
+from memories.models import DEFAULT_ROOM, Drawer, Room, Wing
 from memories.recall.scoping import scope_for
 from memories.scope import Scope
 from memories.wings import find_wing
@@ -66,6 +66,23 @@ class RoomGraph:
         shared = [n for n in self.nodes.values() if n.is_tunnel and n.counts.keys() >= set(wings)]
         return sorted(shared, key=lambda node: (-len(node.counts), -node.drawers))
 
+    def taxonomy(self) -> list[dict[str, Any]]:
+        return [
+            {"wing": wing, "rooms": [{"room": n.room, "drawers": n.counts[wing]} for n in nodes]}
+            for wing, nodes in sorted(self.by_wing.items(), key=lambda item: item[0].casefold())
+        ]
+
+    def statistics(self) -> dict[str, Any]:
+        shared = self.shared_rooms()
+        return {
+            "wings": len(self.by_wing),
+            "rooms": len(self.nodes),
+            "shared_rooms": len(shared),
+            "explicit_tunnels": len(self.tunnels),
+            "rooms_per_wing": {wing: len(nodes) for wing, nodes in self.by_wing.items()},
+            "busiest": shared[:BUSIEST],
+        }
+
     def next_to(self, node: Node, wings: list[str]) -> Iterator[tuple[Node, str, list[str]]]:
         """Each room one hop from the node in these wings, the way there, and where to go on."""
         steps = [
@@ -86,13 +103,7 @@ class RoomGraph:
 
 def taxonomy(*, caller: Caller, **where: Any) -> dict[str, Any]:
     """Each wing's rooms, with how many drawers can be recalled from each."""
-    graph = RoomGraph(scope_for(caller, **where))
-    return {
-        "wings": [
-            {"wing": wing, "rooms": [{"room": n.room, "drawers": n.counts[wing]} for n in nodes]}
-            for wing, nodes in sorted(graph.by_wing.items(), key=lambda item: item[0].casefold())
-        ]
-    }
+    return {"wings": RoomGraph(scope_for(caller, **where)).taxonomy()}
 
 
 def traverse(
@@ -136,16 +147,7 @@ def find_tunnels(
 
 def statistics(*, caller: Caller, **where: Any) -> dict[str, Any]:
     """The size of the room graph, and its busiest tunnels."""
-    graph = RoomGraph(scope_for(caller, **where))
-    shared = graph.shared_rooms()
-    return {
-        "wings": len(graph.by_wing),
-        "rooms": len(graph.nodes),
-        "shared_rooms": len(shared),
-        "explicit_tunnels": len(graph.tunnels),
-        "rooms_per_wing": {wing: len(nodes) for wing, nodes in graph.by_wing.items()},
-        "busiest": shared[:BUSIEST],
-    }
+    return RoomGraph(scope_for(caller, **where)).statistics()
 
 
 def _scope_with(caller: Caller, named: list[Wing], where: dict[str, Any]) -> Scope:
@@ -155,11 +157,12 @@ def _scope_with(caller: Caller, named: list[Wing], where: dict[str, Any]) -> Sco
 
 
 def _counts(scope: Scope) -> list[tuple[str, str, int]]:
-    drawers = Drawer.objects.recallable(scope)
-    further = drawers.exclude(also_in=[]).annotate(
-        name=Func(F("also_in"), function="unnest", output_field=CharField())
+    groups = list(
+        Drawer.objects.recallable(scope).values_list("room", "also_in").annotate(count=Count("*"))
     )
-    return [
-        *drawers.values_list("wing__name", "room__name").annotate(Count("pk")),
-        *further.values_list("wing__name", "name").annotate(Count("pk")),
-    ]
+    rooms = Room.objects.select_related("wing").in_bulk({room for room, _further, _count in groups})
+    counts: Counter[tuple[str, str]] = Counter()
+    for room, further, count in groups:
+        for name in (rooms[room].name, *further):
+            counts[rooms[room].wing.name, name] += count
+    return [(*place, count) for place, count in counts.items()]

@@ -1,10 +1,18 @@
 """Finding, creating and renaming wings and their rooms."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Prefetch, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import (
+    Exists,
+    Func,
+    IntegerField,
+    OuterRef,
+    Prefetch,
+    QuerySet,
+    Subquery,
+)
 
 from memories import audit
 from memories.callers import Caller
@@ -38,9 +46,15 @@ def room_named(wing: Wing, name: str, description: str = "", keywords: Sequence[
 
 
 def with_drawer_counts(wings: QuerySet[Wing], drawers: QuerySet[Drawer]) -> QuerySet[Wing]:
-    active = drawers.filter(wing=OuterRef("pk"), status=Status.ACTIVE).values("wing")
-    counted = Subquery(active.annotate(count=Count("*")).values("count"))
-    return wings.annotate(drawer_count=Coalesce(counted, 0))
+    active = drawers.filter(wing=OuterRef("pk"), status=Status.ACTIVE)
+    return wings.annotate(drawer_count=count_of(active))
+
+
+def count_of(rows: QuerySet[Any]) -> Subquery:
+    """Unlike a join, this is worked out only for the rows that are shown."""
+    return Subquery(
+        rows.order_by().values(count=Func(template="count(*)", output_field=IntegerField()))
+    )
 
 
 def list_wings(*, caller: Caller) -> QuerySet[Wing]:

@@ -83,6 +83,15 @@ class AsOf(TextFilter):
         return facts & recallable_facts(everywhere)
 
 
+class ValuesOfFacts(admin.AllValuesFieldListFilter):
+    """Django would look for them among all drawers."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        path = self.field_path
+        self.lookup_choices = Fact.objects.values_list(path, flat=True).distinct().order_by(path)
+
+
 @admin.register(Fact)
 class FactAdmin(WithSteps, ReadOnly):
     """In the order in which they began, so that a search for an entity is its timeline."""
@@ -105,8 +114,8 @@ class FactAdmin(WithSteps, ReadOnly):
         "drawer__status",
         "predicate_key",
         "drawer__wing",
-        "drawer__world",
-        "drawer__persona",
+        ("drawer__world", ValuesOfFacts),
+        ("drawer__persona", ValuesOfFacts),
     ]
     list_filter_submit = True
     list_select_related = ["subject", "object", "drawer__wing"]

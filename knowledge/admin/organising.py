@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, Q, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -10,7 +10,8 @@ from knowledge.families import curating
 from knowledge.models import Family, Proposal, Verdict
 from memories.admin.base import ReadOnly, WithHistory, linked
 from memories.admin.steps import Step, WithSteps
-from memories.models import Status, Wing
+from memories.models import Drawer, Status, Wing
+from memories.wings import count_of
 
 MEMBERS_SHOWN = 200
 
@@ -139,9 +140,11 @@ class FamilyAdmin(WithSteps, WithHistory, ReadOnly):
     search_fields = ["name", "words", "=uid"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Family]:
-        active = Count("memberships", filter=Q(memberships__drawer__status=Status.ACTIVE))
+        active = Drawer.objects.filter(membership__family=OuterRef("pk"), status=Status.ACTIVE)
         families = super().get_queryset(request).filter(merged_into=None).defer("centre")
-        return families.annotate(size=active).filter(size__gt=0)
+        # As a value, and not with Exists, for which PostgreSQL would read every membership.
+        one = Subquery(active.values("pk")[:1])
+        return families.alias(one=one).filter(one__isnull=False).annotate(size=count_of(active))
 
     @admin.display(description=_("drawers"), ordering="size")
     def size(self, family: Any) -> int:

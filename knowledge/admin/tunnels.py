@@ -10,10 +10,13 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from knowledge.models import Tunnel
+from knowledge.room_graph import RoomGraph
 from memories.admin.base import ReadOnly
 from memories.admin.steps import Step, WithSteps, operate
+from memories.callers import console_caller
 from memories.errors import PalaceError
 from memories.models import Room, Wing
+from memories.recall.scoping import scope_for
 
 
 class RoomChoice(forms.ModelChoiceField[Room]):
@@ -70,19 +73,20 @@ class TunnelAdmin(WithSteps, ReadOnly):
         if not self.has_view_permission(request):
             raise PermissionDenied
         asked = {name: request.GET.get(name, "") for name in ("wing", "other_wing", "room", "hops")}
+        graph = RoomGraph(scope_for(console_caller(request)))
         context = self.admin_site.each_context(request) | {
             "title": _("Map of rooms"),
             "opts": self.opts,
             "asked": asked,
             "wing_names": Wing.objects.values_list("name", flat=True),
-            "statistics": operate(request, "room_statistics"),
-            "taxonomy": operate(request, "taxonomy")["wings"],
+            "statistics": graph.statistics(),
+            "taxonomy": graph.taxonomy(),
+            "tunnels": {"shared_rooms": graph.shared_rooms(), "explicit": graph.tunnels},
         }
         try:
-            wing = asked["wing"]
-            context["tunnels"] = operate(
-                request, "find_tunnels", wing=wing, other_wing=asked["other_wing"]
-            )
+            wing, other = asked["wing"], asked["other_wing"]
+            if wing or other:
+                context["tunnels"] = operate(request, "find_tunnels", wing=wing, other_wing=other)
             if room := asked["room"]:
                 hops = asked["hops"] or None
                 context["walk"] = operate(request, "traverse", room=room, wing=wing, hops=hops)

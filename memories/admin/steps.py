@@ -140,7 +140,7 @@ class WithSteps(Kept):
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
     def _way_back(self, step: Step) -> str:
-        if (named := step.request.POST.get("back", "")).startswith(reverse("admin:index")):
+        if (named := step.request.POST.get("return_to", "")).startswith(reverse("admin:index")):
             return named
         if not step.rows:
             return self.list_url

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, Q, QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import TabularInline
@@ -106,8 +106,10 @@ class RoomAdmin(WithHistory, Kept):
         return False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Room]:
-        active = Count("drawers", filter=Q(drawers__status=Status.ACTIVE))
-        return super().get_queryset(request).annotate(drawer_count=active)
+        active = Drawer.objects.filter(
+            wing=OuterRef("wing"), room=OuterRef("pk"), status=Status.ACTIVE
+        )
+        return super().get_queryset(request).annotate(drawer_count=wings.count_of(active))
 
     @admin.display(description=_("drawers"), ordering="drawer_count")
     def drawers(self, room: Any) -> str:

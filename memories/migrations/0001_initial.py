@@ -2067,6 +2067,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="drawer",
             index=models.Index(
+                condition=models.Q(("status", "active")),
+                fields=["wing", "room"],
+                name="drawer_to_count",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="drawer",
+            index=models.Index(
+                condition=models.Q(("status", "active"), _negated=True),
+                fields=["status", "id"],
+                name="drawer_set_aside",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="drawer",
+            index=models.Index(
                 condition=models.Q(
                     ("status", "needs_review"), ("unreviewed", True), _connector="OR"
                 ),

@@ -221,6 +221,12 @@ class Drawer(PublicModel):
                 condition=~Q(kind__in=[Kind.TURN, Kind.PASSAGE]),
                 name="drawer_of_a_rare_kind",
             ),
+            models.Index(
+                fields=["wing", "room"], condition=Q(status=Status.ACTIVE), name="drawer_to_count"
+            ),
+            models.Index(
+                fields=["status", "id"], condition=~Q(status=Status.ACTIVE), name="drawer_set_aside"
+            ),
             models.Index(fields=["id"], condition=FOR_REVIEW, name="drawer_for_review"),
             models.Index(
                 fields=["wing", "occurred_at"],

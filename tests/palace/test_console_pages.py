@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from django.contrib import admin
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -38,7 +39,9 @@ ROOT = Path(__file__).parents[2]
 def fill(number):
     """One more of each thing that a page lists, with markup wherever there is text."""
     words, here = f"{MARKUP} pears {number}", {"wing": MARKUP}
-    converse(f"Ana: {words} said", f"Wren: {words} heard", key=words, time="2026-03-09T10:00Z", **here)
+    converse(
+        f"Ana: {words} said", f"Wren: {words} heard", key=words, time="2026-03-09T10:00Z", **here
+    )
     said, note = saying(f"{words} said"), add(words, room=words, **here)
     infer(f"{words} inferred", saying(f"{MARKUP} pears 0 said"), said, **here)
     revise("correct", said, text=f"{words} said again", reason=words)
@@ -163,6 +166,13 @@ def test_a_change_needs_a_csrf_token():
     for address in ("settings/", "maintenance/reindex/", "memories/drawer/", "palace/token/add/"):
         assert client.post(f"/admin/{address}").status_code == 403
     assert client.get("/admin/maintenance/reindex/").status_code == 405
+
+
+def test_no_step_has_a_field_that_its_page_also_uses():
+    steps = {step for each in admin.site._registry.values() for step in getattr(each, "steps", ())}
+    used = set(re.findall('name="(\\w+)"', (ROOT / "templates/admin/step.html").read_text()))
+    assert "return_to" in used
+    assert not [step for step in steps if used & set(step.base_fields)]
 
 
 def test_markdown_is_set_but_runs_and_fetches_nothing(console):
