@@ -61,7 +61,8 @@ def settle_conflict(
 def put_in_order(earlier: Drawer, later: Drawer, at: datetime | None, reason: str) -> None:
     if earlier.valid_from and later.valid_from and later.valid_from < earlier.valid_from:
         earlier, later = later, earlier
-    at = at or later.valid_from or later.occurred_at or timezone.now()
+    likely = filter(None, (later.valid_from, later.occurred_at))
+    at = at or next(filter(earlier.fact.window.can_end_at, likely), timezone.now())
     if not earlier.fact.window.can_end_at(at) or (later.valid_to and later.valid_to <= at):
         raise InvalidInput(
             f"at: The change cannot have been at {at.isoformat()}. Give a time after "

@@ -35,6 +35,7 @@ class PredicateAdmin(WithSteps, ReadOnly):
 
 class Settle(Step):
     name, title, is_final = "settle_conflict", _("Settle"), True
+    template = "admin/knowledge/sides.html"
     keep = forms.ChoiceField(
         label=_("Which is right?"),
         choices=[

@@ -13,6 +13,7 @@ from django.utils.translation import ngettext
 
 from memories.admin.base import page_of
 from memories.admin.steps import Step
+from memories.errors import PalaceError
 from memories.models import HOLDING, Drawer, Evidence, Kind, Status
 from memories.provenance.walking import descendants
 
@@ -42,6 +43,16 @@ class Revising(Step):
     def run(self) -> HttpResponse | None:
         self.revise(**self.answers)
         return None
+
+    def failed(self, error: PalaceError) -> None:
+        """The page now shows the drawer as it has become, so a second try may go ahead."""
+        now = drawer_of(self.rows[0]).revision
+        if self.cleaned_data.get("expected_revision") in (None, now):
+            super().failed(error)
+        else:
+            self.add_error(None, _("It has changed since you opened it. Check it, and try again."))
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            self.data["expected_revision"] = now
 
     def revise(self, **answers: Any) -> dict[str, Any]:
         first, *others = (drawer_of(row).uid for row in self.rows)
@@ -133,9 +144,6 @@ class RollBack(Revising):
     def __init__(self, *args: Any, earlier: Any) -> None:
         super().__init__(*args)
         self.earlier = earlier
-
-    def details(self) -> Any:
-        return self.earlier
 
     def run(self) -> HttpResponse:
         self.revise(to_revision=self.earlier.revision, **self.answers)

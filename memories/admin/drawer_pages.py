@@ -4,6 +4,7 @@ from typing import Any
 
 from django.template.defaultfilters import yesno
 
+from memories.admin.base import steps_for
 from memories.callers import COMMAND_LINE
 from memories.differences import differences
 from memories.models import HOLDING, Drawer, Evidence, Status
@@ -36,6 +37,8 @@ def in_context(drawer: Drawer) -> dict[str, Any]:
         "at_stake": at_stake.order_by("pk")[:LINKS_SHOWN],
         "count_at_stake": at_stake.count(),
         "holds": drawer.status in HOLDING,
+        # New words would make a note of a fact, so it has steps of its own.
+        "fact_steps": steps_for(fact) if (fact := getattr(drawer, "fact", None)) else {},
     }
 
 

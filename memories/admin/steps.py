@@ -76,6 +76,9 @@ class Step(forms.Form):
         """Returns the page to show next, if it is not the usual one."""
         raise NotImplementedError
 
+    def failed(self, error: PalaceError) -> None:
+        self.add_error(None, str(error))
+
     def operate(self, operation: str, /, **data: Any) -> dict[str, Any]:
         return operate(self.request, operation, **data)
 
@@ -115,13 +118,13 @@ class WithSteps(Kept):
 
     def take(self, step: Step) -> HttpResponse:
         """Show the step's form until its operation succeeds."""
-        request, back = step.request, self._way_back(step)
+        request, back = step.request, self.way_back(step.request, step.rows)
         if step.is_bound and step.is_valid():
             try:
                 with nullcontext() if step.calls_out else transaction.atomic():
                     following = step.run()
             except PalaceError as error:
-                step.add_error(None, str(error))
+                step.failed(error)
             else:
                 self.message_user(request, _("Done: %s.") % step.title)
                 is_gone = step.is_final and "from_page" in request.POST
@@ -139,14 +142,14 @@ class WithSteps(Kept):
     def list_url(self) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
-    def _way_back(self, step: Step) -> str:
-        if (named := step.request.POST.get("return_to", "")).startswith(reverse("admin:index")):
+    def way_back(self, request: HttpRequest, rows: Sequence[Any]) -> str:
+        if (named := request.POST.get("return_to", "")).startswith(reverse("admin:index")):
             return named
-        if not step.rows:
+        if not rows:
             return self.list_url
-        if "from_page" in step.request.POST or step.request.path != self.list_url:
-            return page_of(step.rows[0])
-        return step.request.get_full_path()
+        if "from_page" in request.POST or request.path != self.list_url:
+            return page_of(rows[0])
+        return request.get_full_path()
 
 
 def _action(step: type[Step]) -> Callable[..., HttpResponse | None]:
@@ -154,9 +157,9 @@ def _action(step: type[Step]) -> Callable[..., HttpResponse | None]:
         rows = list(chosen[: step.most_rows + 1])
         if 0 < len(rows) <= step.most_rows:
             return admin.take(step(request, rows))
-        admin.message_user(
-            request, _("Choose at most %d for this.") % step.most_rows, messages.ERROR
-        )
-        return None
+        too_many = _("Choose at most %d for this.") % step.most_rows
+        gone = _("That was settled or erased already.")
+        admin.message_user(request, too_many if rows else gone, messages.ERROR)
+        return redirect(admin.way_back(request, rows))
 
     return act

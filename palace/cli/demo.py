@@ -28,7 +28,7 @@ def demo(
     ] = False,
 ) -> None:
     """Open the console on a small fictional palace, which is thrown away when you press Ctrl-C."""
-    for request in (signal.SIGTERM, signal.SIGHUP):
+    for request in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(request, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="palace-demo-", dir="/tmp") as folder:
         Path(folder).chmod(0o711)  # under root, the database's user must pass through

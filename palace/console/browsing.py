@@ -13,12 +13,12 @@ from memories.dates import parse_moment
 from memories.errors import PalaceError
 from memories.models import Drawer, Origin, Status, Wing
 from memories.serializers.drawers import KINDS
-from palace.console.pages import Day, Filters, any_of, page, worth_showing
+from palace.console.pages import Day, Scoped, any_of, page, worth_showing
 
-PAGE = 30
+PAGE, HITS = 30, 15
 
 
-class Browsing(Filters):
+class Browsing(Scoped):
     query = forms.CharField(label=_("Search"), required=False, max_length=2000)
     room = forms.CharField(required=False)
     origin = any_of(Origin.choices, _("Who said it"))
@@ -30,9 +30,8 @@ class Browsing(Filters):
     )
     since = Day(label=_("From"))
     until = Day(label=_("To"))
-    world = forms.CharField(label=_("World"), required=False)
-    persona = forms.CharField(label=_("Persona"), required=False)
     cursor = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+    field_order = ["origin", "kind", "status", "since", "until"]
 
 
 def browse(request: HttpRequest) -> HttpResponse:
@@ -57,7 +56,8 @@ def browse(request: HttpRequest) -> HttpResponse:
         _("Memories"),
         form=form,
         drawers=drawers,
-        notes=notes,
+        notes=[*form.errors.get("query", ()), *form.errors.get("wing", ()), *notes],
+        is_recall="query" in asked and not status,
         following=following,
         wings=Wing.objects.all(),
         wing=wing,
@@ -68,7 +68,7 @@ def browse(request: HttpRequest) -> HttpResponse:
 
 def _recalled(request: HttpRequest, asked: dict[str, Any]) -> tuple[list[Any], list[Any]]:
     try:
-        reply = operate(request, "search", limit=PAGE, **asked)
+        reply = operate(request, "search", limit=HITS, **asked)
     except PalaceError as error:
         return [], [str(error)]
     found = Drawer.objects.with_places().in_bulk(

@@ -20,17 +20,18 @@ from knowledge.models import Fact
 from memories.callers import COMMAND_LINE
 from memories.dates import parse_moment
 from memories.models import Drawer, DrawerQuerySet, Kind
-from palace.console.pages import Day, Filters, page, worth_showing
+from palace.console.pages import Day, Filters, Scoped, page, worth_showing
 
 MEMORIES_SHOWN, FACTS_SHOWN, IN_A_DAY = 40, 40, 3
 MOST_TASKS = 300
 DAY = timedelta(days=1)
 
 
-class Period(Filters):
+class Period(Scoped):
     entity = forms.CharField(label=_("Facts about"), required=False, max_length=500)
     until = Day(label=_("Up to"))
     skip = forms.IntegerField(required=False, min_value=0, max_value=100_000)
+    field_order = ["entity", "until"]
 
 
 class Month(Filters):
@@ -46,11 +47,11 @@ def timeline(request: HttpRequest) -> HttpResponse:
     drawers = list(
         dated.with_places().order_by("-occurred_at", "-pk")[skip : skip + MEMORIES_SHOWN + 1]
     )
-    about = {name: value for name, value in form.as_arguments.items() if name in ("wing", "entity")}
-    facts = queries.timeline(caller=COMMAND_LINE, **about).values("pk")
-    latest = Fact.objects.filter(pk__in=facts.order_by("-pk")[:FACTS_SHOWN]).select_related(
-        "drawer"
-    )
+    facts = queries.timeline(caller=COMMAND_LINE, entity=given.get("entity", ""), **form.place)
+    if until:
+        facts = facts.exclude(drawer__valid_from__gte=_start_of(until + DAY))
+    shown = list(facts.order_by("-pk").values_list("pk", flat=True)[: FACTS_SHOWN + 1])
+    latest = Fact.objects.filter(pk__in=shown[:FACTS_SHOWN]).select_related("drawer")
     return page(
         request,
         "timeline",
@@ -58,6 +59,7 @@ def timeline(request: HttpRequest) -> HttpResponse:
         form=form,
         drawers=drawers[:MEMORIES_SHOWN],
         following=len(drawers) > MEMORIES_SHOWN and skip + MEMORIES_SHOWN,
+        has_more_facts=len(shown) > FACTS_SHOWN,
         **_bars(
             [
                 each.drawer
@@ -70,8 +72,10 @@ def timeline(request: HttpRequest) -> HttpResponse:
 
 
 def _memories(given: dict[str, Any]) -> DrawerQuerySet:
-    drawers = worth_showing()
-    return drawers.filter(wing=given["wing"]) if "wing" in given else drawers
+    lookups = {"wing": "wing", "world": "world__iexact", "persona": "persona__iexact"}
+    return worth_showing().filter(
+        **{lookups[name]: given[name] for name in lookups if name in given}
+    )
 
 
 def _start_of(day: date) -> datetime:

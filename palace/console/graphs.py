@@ -1,8 +1,8 @@
 """Entities and rooms as graphs. A large one is cut down to the neighbourhood of one node."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django import forms
@@ -16,16 +16,15 @@ from knowledge.queries import recallable_facts
 from knowledge.room_graph import RoomGraph
 from memories.admin.base import page_of
 from memories.callers import COMMAND_LINE
-from memories.dates import parse_moment
 from memories.recall.scoping import scope_for
 from memories.scope import Scope
-from palace.console.pages import Day, Filters, page
+from palace.console.pages import Day, Scoped, end_of, page
 
-MOST_EDGES = 80
+FEWEST_EDGES, MOST_EDGES = 20, 80
 HOPS = 2
 
 
-class Asking(Filters):
+class Asking(Scoped):
     of = forms.ChoiceField(
         label=_("Show"),
         required=False,
@@ -34,7 +33,7 @@ class Asking(Filters):
     start = forms.CharField(label=_("Start from"), required=False, max_length=500)
     day = Day(label=_("As of"))
     view = forms.ChoiceField(label=_("View"), required=False, choices=[("", "2D"), ("3d", "3D")])
-    field_order = ["of", "start", "wing"]
+    field_order = ["of", "start", "day", "view"]
 
 
 class Edge(NamedTuple):
@@ -54,10 +53,7 @@ class Graph:
 def graph(request: HttpRequest) -> HttpResponse:
     form = Asking(request)
     given = form.given
-    day_end = "day" in given and parse_moment(str(given["day"] + timedelta(days=1))) - timedelta(
-        seconds=1
-    )
-    scope = scope_for(COMMAND_LINE, wing=str(given.get("wing", "")), as_of=day_end or None)
+    scope = scope_for(COMMAND_LINE, as_of=given.get("day") and end_of(given["day"]), **form.place)
     found = (_rooms if given.get("of") else _entities)(scope, given.get("start", ""))
     drawing = _drawing(found, 3 if given.get("view") else 2, given.get("start", ""))
     return page(request, "graph", _("Graph"), form=form, graph=found, drawing=drawing)
@@ -71,9 +67,10 @@ def _entities(scope: Scope, start: str) -> Graph:
     )
     chosen = [] if start else list(facts[: MOST_EDGES + 1])
     is_partial = len(chosen) > MOST_EDGES
-    names = [chosen[0].subject.name] if is_partial else [start] * bool(start)
+    ends = Counter(end.name for each in chosen for end in (each.subject, each.object))
+    names = [max(ends, key=ends.__getitem__)] if is_partial else [start] * bool(start)
     if names:
-        chosen = []
+        latest, chosen = chosen[:FEWEST_EDGES], []
         for _hop in range(HOPS):
             near = list(entities.known_as(*names).values_list("pk", flat=True))
             around = facts.filter(Q(subject__in=near) | Q(object__in=near)).exclude(
@@ -81,6 +78,7 @@ def _entities(scope: Scope, start: str) -> Graph:
             )
             chosen += around[: MOST_EDGES + 1 - len(chosen)]
             names = [end.name for each in chosen for end in (each.subject, each.object)]
+        chosen += [each for each in latest if each not in chosen]
     spelt = {end.key: end.name for each in chosen for end in (each.subject, each.object)}
     edges = [
         Edge(

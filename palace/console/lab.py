@@ -9,11 +9,10 @@ from django.utils.translation import gettext_lazy as _
 from memories.admin.steps import operate
 from memories.errors import PalaceError
 from memories.models import Drawer
-from palace.console.pages import Day, Filters, page
+from palace.console.pages import Day, Scoped, end_of, page
 from palace.mcp.native.drawers import SEARCH_TOKENS
 
 CANDIDATES_SHOWN, DROPPED_SHOWN = 10, 40
-_PLACE = ("wing", "world", "persona")
 
 
 def _number(label: Any, placeholder: float) -> forms.FloatField:
@@ -24,11 +23,9 @@ def _number(label: Any, placeholder: float) -> forms.FloatField:
     )
 
 
-class Experiment(Filters):
+class Experiment(Scoped):
     query = forms.CharField(label=_("Query"), required=False, max_length=20_000)
     room = forms.CharField(label=_("Room"), required=False)
-    world = forms.CharField(label=_("World"), required=False)
-    persona = forms.CharField(label=_("Persona"), required=False)
     as_of = Day(label=_("As of"))
     mode = forms.ChoiceField(
         label=_("Mode"), required=False, choices=[("", _("Fast")), ("deep", _("Deep"))]
@@ -46,8 +43,9 @@ class Experiment(Filters):
 
 def lab(request: HttpRequest) -> HttpResponse:
     form = Experiment(request)
-    asked = form.as_arguments
-    place = {name: asked[name] for name in _PLACE if name in asked}
+    asked, place = form.as_arguments, form.place
+    if day := form.given.get("as_of"):
+        asked["as_of"] = end_of(day).isoformat()
     found: dict[str, Any] = {}
     try:
         found["waking"] = operate(request, "wake_up", **place)

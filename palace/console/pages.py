@@ -1,6 +1,7 @@
 """What the console's own pages share."""
 
 from collections.abc import Callable
+from datetime import date, datetime, timedelta
 from functools import wraps
 from typing import Any
 
@@ -10,7 +11,10 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
+from django.views.defaults import page_not_found
 
+from memories.dates import parse_moment
+from memories.limits import NAME_CHARACTERS
 from memories.models import Drawer, DrawerQuerySet, Origin, Status, Wing
 from memories.models.drawers import SELF_KINDS
 
@@ -81,3 +85,25 @@ class Filters(forms.Form):
 
 def any_of(choices: Any, label: Any) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, choices=[("", _("All")), *choices], required=False)
+
+
+class Scoped(Filters):
+    world = forms.CharField(label=_("World"), required=False, max_length=NAME_CHARACTERS)
+    persona = forms.CharField(label=_("Persona"), required=False, max_length=NAME_CHARACTERS)
+
+    @property
+    def place(self) -> dict[str, Any]:
+        asked = self.as_arguments
+        return {name: asked[name] for name in ("wing", "world", "persona") if name in asked}
+
+
+def end_of(day: date) -> datetime:
+    return parse_moment(str(day + timedelta(days=1))) - timedelta(microseconds=1)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
+    if not (request.path.startswith("/admin/") and admin.site.has_permission(request)):
+        return page_not_found(request, exception)
+    response = page(request, "missing", _("There is no such page"))
+    response.status_code = 404
+    return response.render()

@@ -130,6 +130,16 @@ def test_the_review_queue_shows_evidence_and_acts_on_all_that_is_chosen(visit):
     expect(stale).to_have_count(0)
 
 
+def test_a_conflict_is_settled_with_the_usual_answer(visit):
+    page = visit("review/")
+    page.locator("#conflicts").get_by_label("Choose all").check()
+    press(page, "Settle")
+    expect(page.locator(".facts")).to_contain_text(re.compile("Challenger.*Valence"))
+    press(page, "Settle")
+    expect(page.locator("#changed")).to_be_visible()
+    expect(page.locator("#conflicts")).to_have_count(0)
+
+
 def test_a_suggested_contact_is_confirmed(visit):
     page = visit("review/")
     page.locator("#suggestions .item", has_text="pump quotes").get_by_role("checkbox").check()
@@ -154,6 +164,15 @@ def test_an_upload_is_found_and_leads_to_its_original(visit, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     assert download.value.path().read_bytes() == file.read_bytes()
+
+
+def test_maintenance_exports_one_wing(visit):
+    page = visit("maintenance/")
+    page.get_by_label("Wing").first.select_option("shop")
+    with page.expect_download() as download:
+        press(page, "Download")
+    lines = download.value.path().read_text()
+    assert ("Stripe" in lines, "tractor" in lines) == (True, False)
 
 
 def click_dot(page, trace, number=0):

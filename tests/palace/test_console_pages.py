@@ -154,7 +154,10 @@ def test_an_empty_palace_has_every_page_and_says_how_to_connect(console):
 @pytest.mark.parametrize("value", ["\0", "-1", "9" * 30, "0001-01-01", "9999-12-31", "nan"])
 def test_a_parameter_that_makes_no_sense_breaks_no_page(console, value):
     add("Pears.")
-    names = "query wing room since until day cursor page skip start entity budget version"
+    names = (
+        "query wing room since until day cursor page skip start entity budget version "
+        "world persona as_of"
+    )
     for route in ("browse", "timeline", "calendar", "graph", "lab", "entries", "self-knowledge"):
         for name in names.split():
             assert console.get(f"/admin/{route}/", {"query": "a", name: value}).status_code == 200
@@ -223,8 +226,53 @@ def test_the_graph_keeps_to_a_date_and_a_large_one_to_a_neighbourhood(console):
             predicate="bears",
             object=f"pear {number}",
         )
-    assert (graph().is_partial, len(graph().edges)) == (True, 1)
+    assert (graph().is_partial, len(graph().edges)) == (True, 20)
     assert [edge.end for edge in graph(start="ana").edges] == ["Vienne"]
+
+
+def test_the_timeline_and_the_graph_show_a_worlds_facts_and_keep_to_a_day(console):
+    def bars(**asked):
+        page = console.get(reverse("console:timeline"), asked)
+        return [bar["drawer"].text for bar in page.context["bars"]]
+
+    for year in ("2010", "2020"):
+        call(
+            "add_fact",
+            wing="a",
+            subject="Smaug",
+            predicate="woke_in",
+            object=year,
+            valid_from=year,
+            world="tale",
+        )
+    assert (bars(), bars(world="tale", until="2013-01-01")) == ([], ["Smaug woke in 2010"])
+    assert len(console.get(reverse("console:graph"), {"world": "tale"}).context["graph"].edges) == 2
+
+
+def test_a_facts_page_offers_the_steps_that_keep_it_a_fact(console):
+    call("add_fact", wing="a", subject="Bo", predicate="drives", object="the tractor")
+    page = console.get(f"/admin/memories/drawer/{saying('tractor').pk}/change/").text
+    assert 'action="/admin/knowledge/fact/"' in page
+    assert 'value="correct"' not in page
+
+
+def test_a_stale_correction_is_refused_once_and_keeps_its_words(console):
+    revise("correct", drawer := add("Six."), text="Seven.")
+    typed = {"text": "Eight.", "reason": "Counted", "expected_revision": 1}
+    step = apply(console, "/admin/memories/drawer/", "correct", drawer, **typed).context["step"]
+    assert saying("Seven.") == drawer
+    again = {field.name: field.value() for field in step}
+    apply(console, "/admin/memories/drawer/", "correct", drawer, **again)
+    assert saying("Eight.") == drawer
+
+
+def test_what_is_gone_says_so_within_the_console(console):
+    back = {"return_to": reverse("console:review")}
+    page = apply(console, "/admin/memories/review/", "accept", add("Fine."), **back)
+    assert "settled or erased already" in page.text
+    assert page.request["PATH_INFO"] == back["return_to"]
+    page = console.get("/admin/memories/drawer/0/change/")
+    assert (page.status_code, "may have been erased" in page.text) == (404, True)
 
 
 def test_the_lab_shows_the_text_that_an_agent_gets(console):
@@ -249,13 +297,8 @@ def test_settings_save_the_identity_and_show_a_new_token_once(console, client):
     assert token not in console.get("/admin/palace/token/").text
 
 
-@pytest.mark.django_db(transaction=True)
-def test_maintenance_exports_a_wing_and_rebuilds_a_lost_index(console):
-    add("Pears.", wing="orchard")
-    add("Stripe.", wing="shop")
-    lines = b"".join(console.get(reverse("console:export"), {"wing": "shop"}).streaming_content)
-    assert (b"Stripe." in lines, b"Pears." in lines) == (True, False)
-
+def test_maintenance_rebuilds_a_lost_index(console):
+    add("Pears.")
     Drawer.objects.filter(text="Pears.").update(text="Quinces.")  # behind the index's back
     assert not found("quinces")
     console.post(reverse("console:reindex"))

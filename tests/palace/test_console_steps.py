@@ -36,7 +36,7 @@ def test_a_correction_goes_through_the_operation(console):
     assert f"uid__in={echo.uid}" in page.text
     assert "So we leave" in console.get(f"{DRAWERS}?uid__in={echo.uid}").text
 
-    assert "Somebody changed it" in apply(console, DRAWERS, "correct", said, **answers).text
+    assert "has changed since" in apply(console, DRAWERS, "correct", said, **answers).text
 
 
 def test_the_historys_revert_is_a_roll_back(console):

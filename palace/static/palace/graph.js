@@ -8,6 +8,8 @@ const FAINT = "#9ca3af";
 
 // Plotly reads some HTML in its labels, and a name is never HTML.
 const inert = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+// Its 3D labels know a few tags but no entities. A thin space keeps a bracket from opening a tag.
+const label = (text) => (dimensions === 3 ? short(text).replaceAll("<", "<\u2009") : inert(short(text)));
 const short = (text) => ([...text].length > 28 ? `${[...text].slice(0, 27).join("")}…` : text);
 
 function trace(points, options) {
@@ -38,7 +40,7 @@ function draw() {
     trace(lines, { mode: "lines", hoverinfo: "skip", line: { color: FAINT, width: 1 / scale } }),
     trace(edges.map(middleOf), {
       mode: edges.length > 40 ? "markers" : "markers+text",
-      text: edges.map((edge) => inert(short(edge.label))),
+      text: edges.map((edge) => label(edge.label)),
       hovertext: edges.map((edge) => inert(`${edge.start} · ${edge.label} · ${edge.end}`)),
       customdata: edges.map((edge) => edge.url),
       textposition: "bottom center",
@@ -47,7 +49,7 @@ function draw() {
     }),
     trace([...places.values()], {
       mode: "markers+text",
-      text: nodes.map((node) => inert(short(node.name))),
+      text: nodes.map((node) => label(node.name)),
       hovertext: nodes.map((node) => inert(node.name)),
       customdata: nodes.map((node) => startingAt(node.name)),
       textposition: "top center",
@@ -70,7 +72,7 @@ function draw() {
     plot_bgcolor: "rgba(0,0,0,0)",
     xaxis: hidden(),
     yaxis: hidden(),
-    scene: { xaxis: hidden(), yaxis: hidden(), zaxis: hidden(), camera: { eye: { x: 1.1, y: 1.1, z: 0.7 } } },
+    scene: { xaxis: hidden(), yaxis: hidden(), zaxis: hidden(), camera: { eye: { x: 1.3, y: 1.3, z: 0.8 } } },
   };
   return Plotly.react(canvas, traces, layout, { displayModeBar: false, responsive: true, scrollZoom: true });
 }
