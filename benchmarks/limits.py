@@ -133,7 +133,7 @@ def files(folder: Path) -> Iterator[Case]:
         ("files in a ZIP", "over 500,000 files", oversized.crowded_archive(500_001)),
         ("a ZIP, expanded", "over 32,768 MB", oversized.archive(claimed_size=32 * GB + 1)),
         ("a ZIP's expansion", "over 500 times", oversized.archive(b" " * 65 * MB)),
-        ("a ZIP's depth", "unpack it", nested),
+        ("a ZIP's depth", "too deep", nested),
     ]:
         yield case(limit, said, oversized.written(folder / "export.zip", content))
     path = oversized.written(folder / "long.csv", (b"pears " * 11 * MB)[: 64 * MB + 10])

@@ -1,7 +1,7 @@
 """Telling a chat file's format by its content, and reading it with the reader for that."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from types import ModuleType
 
@@ -28,10 +28,10 @@ def holds_chats(file: ChatFile, depth: int = 0) -> bool:
     if not _is_zip(file):
         return bool(_reader_of(file))
     trouble = None
-    with files.members(file) as members:
+    with _members(file, depth) as members:
         for member in members:
             try:
-                if (depth < NESTED_ZIPS or not _is_zip(member)) and holds_chats(member, depth + 1):
+                if holds_chats(member, depth + 1):
                     return True
             except Unreadable as error:
                 trouble = trouble or Unreadable(f"{member.path}: {error}")
@@ -45,14 +45,20 @@ def conversations(log: Log, depth: int = 0) -> Iterator[Conversation]:
     if not _is_zip(log.file):
         if reader := _reader_of(log.file):
             yield from reader.read(log)
-    elif depth <= NESTED_ZIPS:
-        with files.members(log.file) as members:
+    else:
+        with _members(log.file, depth) as members:
             for member in members:
                 warn = _about(member, log.warn)
                 try:
                     yield from conversations(Log(member, warn), depth + 1)
                 except Unreadable as error:
                     warn(str(error))
+
+
+def _members(archive: ChatFile, depth: int) -> AbstractContextManager[list[ChatFile]]:
+    if depth > NESTED_ZIPS:
+        raise Unreadable(f"This ZIP is inside {depth} others, which is too deep. Unpack it first.")
+    return files.members(archive)
 
 
 def _about(member: ChatFile, warn: Warn) -> Warn:

@@ -98,6 +98,7 @@ EXPORT = zipped({"conversations.json": as_json(*CHATS)})
         ("a.zip", EXPORT[:-30], Reason.UNREADABLE, "damaged or cut short"),
         ("a.zip", encrypted(EXPORT), Reason.UNREADABLE, "needs a password"),
         ("a.zip", EXPORT[:48] + b"\xff" * 9 + EXPORT[57:], Reason.UNREADABLE, "damaged"),
+        ("a.zip", zipped({"b.zip": zipped({"c.zip": EXPORT})}), Reason.UNREADABLE, "too deep"),
         ("a.zip", zipped({"notes.txt": "x"}), Reason.NOT_A_CHAT, "unpack"),
         ("a.jar", zipped({"a.class": "x"}), Reason.BINARY, ""),
         ("a.jsonl.zst", zstd.compress(b"{}" * 99)[:12], Reason.UNREADABLE, "cut short"),
@@ -135,6 +136,13 @@ def test_a_bomb_costs_only_its_own_member(tmp_path, monkeypatch):
     report = mine(write(tmp_path / "in", {"a.zip": zipped(files)}))
     assert (texts(), "expands over 500 times" in report.damage[0][1]) == (ALL, True)
     assert os.listdir(tmp_path) == ["in"]
+
+
+def test_a_zip_that_is_too_deep_is_reported_beside_the_chats_that_were_read(tmp_path):
+    files = {"b.zip": zipped({"c.zip": EXPORT}), "conversations.json": as_json(CHATS[0])}
+    report = mine(write(tmp_path, {"a.zip": zipped(files)}))
+    assert texts() == ALL[:2]
+    assert "b.zip: c.zip: This ZIP is inside 2 others" in report.damage[0][1]
 
 
 def test_a_project_keeps_its_own_json_but_not_an_exports(tmp_path):
