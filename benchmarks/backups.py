@@ -3,12 +3,10 @@
 python -m benchmarks.backups locomo.json [--keep FOLDER]
 """
 
-import argparse
 import os
 import subprocess
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -41,10 +39,7 @@ def answers(palace: Palace, questions: list[str]) -> list[list[str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the first palace")
-    arguments = parser.parse_args()
+    arguments = locomo.command_line(__doc__).parse_args()
     asked = [q.text for sample in locomo.read(arguments.file) for q in sample.questions]
     with workspace(arguments.keep) as kept, workspace() as scratch, ExitStack() as stack:
         first, restored, imported = (

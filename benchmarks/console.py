@@ -3,7 +3,6 @@
 python -m benchmarks.console locomo.json [--keep FOLDER]
 """
 
-import argparse
 import re
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from statistics import median
 
 import httpx2
 
+from benchmarks import locomo
 from benchmarks.driving import Palace, workspace
 from benchmarks.load import fill
 
@@ -82,10 +82,7 @@ def timings(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the two palaces")
-    arguments = parser.parse_args()
+    arguments = locomo.command_line(__doc__).parse_args()
     with workspace(arguments.keep) as folder, ExitStack() as stack:
         browsers = []
         for size in SIZES:

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from palace.client import Palace as Client
 from palace.home import Home
 from palace.server import record
 
@@ -75,6 +76,12 @@ class Palace:
                     return self
             time.sleep(0.2)
         raise SystemExit("palace serve exited")
+
+    def agent(self, *wings: str) -> Client:
+        """With a token of its own, which is limited to the wings if any are named."""
+        limits = (f"--wing={wing}" for wing in wings)
+        token = self.run("token", "create", str(time.time_ns()), "--role", "agent", *limits)
+        return Client(f"http://{self.address}", token.strip())
 
     def is_healthy(self) -> bool:
         with suppress(OSError, http.client.HTTPException):

@@ -3,7 +3,6 @@
 python -m benchmarks.hosts locomo.json [--drawers 10000]
 """
 
-import argparse
 import json
 import subprocess
 import time
@@ -118,10 +117,8 @@ def sessions(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
+    parser = locomo.command_line(__doc__)
     parser.add_argument("--drawers", type=int, default=10_000)
-    parser.add_argument("--keep", type=Path, help="a folder to work in; a second run mines nothing")
     arguments = parser.parse_args()
 
     samples = locomo.read(arguments.file)

@@ -1,5 +1,6 @@
 """Reading LoCoMo's published file format (`locomo.json`)."""
 
+import argparse
 import json
 import re
 from collections.abc import Iterator
@@ -69,3 +70,11 @@ def _turn(raw: dict[str, Any], time: str, user: str | None) -> Turn:
 
 def distinct_questions(samples: list[Sample]) -> list[str]:
     return list(dict.fromkeys(each.text for sample in samples for each in sample.questions))
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    """For a benchmark that fills palaces from such a file."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("file", type=Path, help="in LoCoMo's format")
+    parser.add_argument("--keep", type=Path, help="a folder to work in, which a later run reuses")
+    return parser

@@ -3,7 +3,6 @@
 python -m benchmarks.million locomo.json [--keep FOLDER]
 """
 
-import argparse
 import os
 import random
 import time
@@ -12,7 +11,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -69,15 +67,10 @@ def median_ms(request: Callable[[], Any]) -> float:
 
 
 def report_agents(palace: Palace, questions: list[str]) -> None:
-    stamp = os.urandom(4).hex()
-    tokens = [
-        palace.run("token", "create", f"{stamp}-{number}", "--role", "agent").strip()
-        for number in range(AGENTS)
-    ]
+    agents = [palace.agent() for _ in range(AGENTS)]
     outcomes: list[str] = []
 
-    def work(token: str, asked: list[str]) -> None:
-        agent = Client(f"http://{palace.address}", token)
+    def work(agent: Client, asked: list[str]) -> None:
         for question in asked:
             try:
                 outcomes.append(_take_a_turn(agent, question))
@@ -88,7 +81,7 @@ def report_agents(palace: Palace, questions: list[str]) -> None:
     shares = [questions[number::AGENTS][:TURNS_EACH] for number in range(AGENTS)]
     started = time.monotonic()
     with peak_memory(psutil.Process(palace.server.pid)) as peak, ThreadPoolExecutor(AGENTS) as pool:
-        list(pool.map(work, tokens, shares))
+        list(pool.map(work, agents, shares))
     print(f"{AGENTS} agents, {time.monotonic() - started:.0f} s: {dict(Counter(outcomes))}")
     print(f"the server's processes, without PostgreSQL: at most {peak.megabytes} MB PSS")
 
@@ -104,10 +97,7 @@ def _take_a_turn(agent: Client, question: str) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the two palaces")
-    arguments = parser.parse_args()
+    arguments = locomo.command_line(__doc__).parse_args()
 
     samples = locomo.read(arguments.file)
     questions = locomo.distinct_questions(samples)

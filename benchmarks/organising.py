@@ -4,14 +4,12 @@ its memory, a second run after 100 more drawers, and search meanwhile.
 python -m benchmarks.organising locomo.json [--keep FOLDER]
 """
 
-import argparse
 import json
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from itertools import cycle
-from pathlib import Path
 from statistics import quantiles
 from typing import NamedTuple
 
@@ -66,10 +64,7 @@ def p95(times: list[float]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the two palaces")
-    arguments = parser.parse_args()
+    arguments = locomo.command_line(__doc__).parse_args()
     samples = locomo.read(arguments.file)
     questions = cycle(question.text for sample in samples for question in sample.questions)
 

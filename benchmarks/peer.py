@@ -3,7 +3,6 @@
 python -m benchmarks.peer locomo.json [--exchanges 10000]
 """
 
-import argparse
 import time
 from collections.abc import Callable
 from functools import partial
@@ -66,10 +65,8 @@ def report_search(palace: Palace, peer: MemPalace, questions: list[str]) -> None
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
+    parser = locomo.command_line(__doc__)
     parser.add_argument("--exchanges", type=int, default=10_000, help="MemPalace's drawers")
-    parser.add_argument("--keep", type=Path, help="a folder to work in; a second run only searches")
     arguments = parser.parse_args()
 
     samples = locomo.read(arguments.file)

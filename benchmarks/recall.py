@@ -3,12 +3,10 @@
 python -m benchmarks.recall locomo.json [--characters 4000] [--options '{"mode": "deep"}']
 """
 
-import argparse
 import json
 import time
 from collections import defaultdict
 from itertools import accumulate
-from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
@@ -70,13 +68,11 @@ def report_silence(palace: Palace, samples: list[Sample]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
+    parser = locomo.command_line(__doc__)
     parser.add_argument("--characters", type=int, default=4000, help="the budget")
     parser.add_argument("--options", type=json.loads, default={}, help="for POST /search, as JSON")
     parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
     parser.add_argument("--silence", action="store_true", help="also measure automatic recall")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the palace")
     arguments = parser.parse_args()
 
     samples = locomo.read(arguments.file)

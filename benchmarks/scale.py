@@ -3,12 +3,10 @@
 python -m benchmarks.scale locomo.json [--keep FOLDER]
 """
 
-import argparse
 import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from statistics import mean, median, quantiles
 from typing import Any
 
@@ -84,18 +82,23 @@ def report_nearest(
 ) -> None:
     from memories.providers import embedders
 
+    # No one wing has a fifth of the drawers, but twenty of the smallest do.
+    scopes = {"any": [], **{wing: [wing] for wing in WINGS}}
+    scopes["a fifth"] = [f"other-{number}" for number in range(20)]
+    agents = {name: palace.agent(*allowed) for name, allowed in scopes.items()}
+    rows = {
+        name: np.flatnonzero(np.isin(wings, allowed)) if allowed else np.arange(len(ids))
+        for name, allowed in scopes.items()
+    }
     shares = defaultdict(list)
     for question in questions:
         cosines = cosines_to(embedders.configured().embed_query(question))
-        for wing in (None, *WINGS):
-            within = np.flatnonzero(wings == wing) if wing else np.arange(len(ids))
+        for name, within in rows.items():
             exact = set(ids[within[np.argsort(-cosines[within])[:TOP]]])
-            reply = palace.api(
-                "POST", "/search", {"query": question, "wing": wing, "explain": True}
-            )
+            reply = agents[name].search(query=question, explain=True)
             stage = next(s for s in reply["explain"]["stages"] if s["name"] == "meaning")
             nearest = sorted(stage["candidates"], key=lambda candidate: -candidate["score"])[:TOP]
-            shares[wing or "any"].append(len(exact & {each["id"] for each in nearest}) / TOP)
+            shares[name].append(len(exact & {each["id"] for each in nearest}) / TOP)
     found = ", ".join(f"{wing} {100 * mean(values):.1f}%" for wing, values in shares.items())
     print(f"of the exact top {TOP}, the vector index finds, by wing: {found}")
 
@@ -122,10 +125,7 @@ def report_memory(palace: Palace, question: str, texts: list[str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the two palaces")
-    arguments = parser.parse_args()
+    arguments = locomo.command_line(__doc__).parse_args()
 
     samples = locomo.read(arguments.file)
     questions = locomo.distinct_questions(samples)
