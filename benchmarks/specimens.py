@@ -109,7 +109,7 @@ class Specimens:
         self.tunnel = self._do("create_tunnel", AGENT, **ends, to_room="general")["id"]
         return {
             "add_fact": grows | {"object": "pears"},
-            "supersede_fact": grows | {"object": "pears", "old": "quinces"},
+            "supersede_fact": grows | {"object": "pears", "old_object": "quinces"},
             "set_predicate": {"predicate": "born_in", "single_valued": True},
             "settle_conflict": {"id": self._first("list_conflicts"), "keep": "standing"},
             "set_entity": {"name": "Bo", "aliases": ["Bob"]},
@@ -171,7 +171,7 @@ class Specimens:
         return {
             "create_contact_policy": {"name": f"{self.wing} new"},
             "create_contact_task": {"due_at": "2099-01-01", "policy": self.policy},
-            "edit_contact_task": {"id": self.task, "text": "Call Bo early."},
+            "update_contact_task": {"id": self.task, "text": "Call Bo early."},
             "snooze_contact_task": {"id": self.task, "minutes": 5},
             "resume_contact_task": {"id": paused},
             "confirm_contact_task": {"id": unconfirmed},
@@ -220,7 +220,7 @@ class Specimens:
             "merge_wings": {"into": "preferences"},
             "update_wing": {"description": "Fruit"},
             "watch_folder": {"path": str(self.folder)},
-            **_each("get_model_role remove_model_role test_model_role", role="summary"),
+            **_each("get_model_role delete_model_role test_model_role", role="summary"),
             **_each("unwatch_folder request_sync", id=watch),
             **_each("get_job retry_job", id=job.uid),
         }

@@ -125,7 +125,7 @@ def invalidate_fact(
 def supersede_fact(
     *,
     caller: Caller,
-    old: str = "",
+    old_object: str = "",
     at: datetime | None = None,
     reason: str = "It changed",
     **given: Any,
@@ -135,18 +135,19 @@ def supersede_fact(
     statement = _Statement(caller, valid_from=at, **given)
     values = list(statement.values.select_for_update(of=["drawer"], no_key=True))
     earlier = [fact for fact in values if fact.object_id != statement.fact.object_id]
-    if old:
-        named = Entity.objects.filter(wing=statement.drawer.wing_id).called(old)
+    if old_object:
+        named = Entity.objects.filter(wing=statement.drawer.wing_id).called(old_object)
         earlier = [fact for fact in earlier if fact.object in named]
     if not earlier:
+        value = repr(old_object) if old_object else "another value"
         raise NotFound(
             f"{given['subject']!r} has no fact {given['predicate']!r} with "
-            f"{repr(old) if old else 'another value'} in this wing. Add the fact instead."
+            f"{value} in this wing. Add the fact instead."
         )
     earlier = _ending_at(earlier, at)
     ending = [fact.drawer for fact in earlier]
     if len({fact.object_id for fact in earlier}) > 1 and not _is_single(statement):
-        raise InvalidInput("old: Several values hold at that time. Name the one that ends.")
+        raise InvalidInput("old_object: Several values hold at that time. Name the one that ends.")
 
     # The new value may have been stated already, with no date or against the old one.
     same = [fact for fact in values if fact.object_id == statement.fact.object_id]

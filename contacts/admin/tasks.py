@@ -111,7 +111,7 @@ class Edit(Steer):
         changes = {name: self.cleaned_data[name] for name in self.changed_data}
         if not changes.get("lunar_date"):
             changes.pop("lunar_date", None)
-        self.operate("edit_contact_task", id=self.rows[0].uid, **changes)
+        self.operate("update_contact_task", id=self.rows[0].uid, **changes)
 
     def _as_typed(self, value: Any) -> Any:
         if isinstance(value, datetime):

@@ -58,7 +58,11 @@ class ChangeValue(Invalidate):
 
     def run(self) -> None:
         (fact,) = self.rows
-        parts = {"subject": fact.subject.name, "predicate": fact.predicate, "old": fact.object.name}
+        parts = {
+            "subject": fact.subject.name,
+            "predicate": fact.predicate,
+            "old_object": fact.object.name,
+        }
         self.operate(self.name, **parts, **home_of(fact.drawer), **self.answers)
 
 

@@ -52,7 +52,8 @@ class NewFactInput(StatementInput, WindowInput):
 
 
 class SupersedeFactInput(StatementInput):
-    old = EntityName(required=False, help_text="The value that ends, if there are several.")
+    object = EntityName(help_text="The new value.")
+    old_object = EntityName(required=False, help_text="The value that ends, if there are several.")
     at = Moment(required=False, help_text="The changeover. Now, unless given.")
     reason = Reason(required=False)
 

@@ -81,7 +81,7 @@ class Remove(Step):
 
     def run(self) -> None:
         for row in self.rows:
-            self.operate("remove_model_role", role=row.role)
+            self.operate("delete_model_role", role=row.role)
 
 
 @admin.register(ModelRole)

@@ -84,7 +84,7 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Change a task."""
-    _receipt(call("edit_contact_task", **given(locals())), as_json)
+    _receipt(call("update_contact_task", **given(locals())), as_json)
 
 
 @app.command("list")

@@ -99,7 +99,9 @@ def supersede(
     subject: str,
     predicate: str,
     object: Annotated[str, typer.Argument(help="The new value.")],
-    old: Annotated[Text, typer.Option(help="The value that ends, if there are several.")] = None,
+    old_object: Annotated[
+        Text, typer.Option(help="The value that ends, if there are several.")
+    ] = None,
     at: At = None,
     reason: Reason = None,
     evidence: Evidence = None,

@@ -84,7 +84,7 @@ def try_roles(
 def remove(roles: Roles) -> None:
     """Take roles' models away. What they made stays."""
     for role in roles:
-        show(f"The {call('remove_model_role', role=_spelt(role))['id']} role has no model now.")
+        show(f"The {call('delete_model_role', role=_spelt(role))['id']} role has no model now.")
 
 
 @app.command()

@@ -315,7 +315,7 @@ class Palace(Transport):
         """One contact task. This is also the preview of a suggestion."""
         return self._call("GET", "/contact-tasks/{id}", locals())
 
-    def edit_contact_task(
+    def update_contact_task(
         self,
         *,
         id: str,
@@ -888,7 +888,7 @@ class Palace(Transport):
         room: str | None = None,
         origin: Literal["user", "other_person", "assistant", "tool", "document", "inference"]
         | None = None,
-        old: str | None = None,
+        old_object: str | None = None,
         at: str | None = None,
         reason: str | None = None,
     ) -> replies.Fact:
@@ -1052,7 +1052,7 @@ class Palace(Transport):
         Another embedding model has every drawer embedded again."""
         return self._call("PATCH", "/model-roles/{role}", locals())
 
-    def remove_model_role(
+    def delete_model_role(
         self, *, role: str, idempotency_key: str | None = None
     ) -> replies.Deleted:
         """Take a role's model away. What it made stays. Embedding and reranking return to the

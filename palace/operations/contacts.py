@@ -87,7 +87,7 @@ OPERATIONS = {
         least_role=Role.AGENT,
         route="GET /contact-tasks/<str:id>",
     ),
-    "edit_contact_task": Operation(
+    "update_contact_task": Operation(
         function=planning.edit_task,
         takes=task_io.TaskChangesInput,
         gives=task_io.TaskSerializer,

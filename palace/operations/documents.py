@@ -59,7 +59,7 @@ OPERATIONS = {
         route="PATCH /model-roles/<str:role>",
         writes=True,
     ),
-    "remove_model_role": Operation(
+    "delete_model_role": Operation(
         function=assigning.remove_role,
         takes=role_io.RoleInput,
         gives=DeletedSerializer,

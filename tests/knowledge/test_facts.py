@@ -114,7 +114,7 @@ def test_what_cannot_be_ended_is_an_error():
     with pytest.raises(InvalidInput, match="valid_to: "):
         state("Ana | owns | a car", valid_from="2026", valid_to="2026")
     assert not Entity.objects.called("Zoe", "a car").exists()
-    assert change("Ana | likes | rye", old="tea")["object"] == "rye"
+    assert change("Ana | likes | rye", old_object="tea")["object"] == "rye"
 
 
 def test_a_repeat_adds_evidence_and_a_return_is_a_new_fact():

@@ -216,7 +216,7 @@ def test_the_former_model_serves_until_the_new_one_has_every_drawer(give, model_
     work("embed")
     assert (by_meaning("pears")[0], VectorSpace.objects.get().dimensions) == (["Pears ripen."], 64)
 
-    call("remove_model_role", role="embedding")
+    call("delete_model_role", role="embedding")
     model_server.asked.clear()
     assert ("being renewed" in by_meaning("pears")[1][0], model_server.asked) == (True, [])
 

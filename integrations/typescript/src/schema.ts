@@ -421,13 +421,13 @@ export interface paths {
         options?: never;
         head?: never;
         /**
-         * Edit contact task
+         * Update contact task
          * @description Change a task. Unless the owner does it, it must be confirmed again. A new `due_at` also
          *     schedules one that was sent, failed or expired.
          *
          *     Least role: agent.
          */
-        patch: operations["edit_contact_task"];
+        patch: operations["update_contact_task"];
         trace?: never;
     };
     "/api/v1/contact-tasks/{id}/cancel": {
@@ -1540,13 +1540,13 @@ export interface paths {
         put?: never;
         post?: never;
         /**
-         * Remove model role
+         * Delete model role
          * @description Take a role's model away. What it made stays. Embedding and reranking return to the models
          *     that Palace runs itself.
          *
          *     Least role: owner.
          */
-        delete: operations["remove_model_role"];
+        delete: operations["delete_model_role"];
         options?: never;
         head?: never;
         /**
@@ -4128,23 +4128,6 @@ export interface components {
             omitted: number;
             notes: string[];
         };
-        PatchedEditContactTaskRequest: {
-            expected_revision?: number;
-            /** @description Its id or name. By default, the one that fits. */
-            policy?: string;
-            kind?: components["schemas"]["ContactKind"];
-            recurrence?: components["schemas"]["RecurrenceEnum"];
-            /** @description The lunar MM-DD of an anniversary. By default, that of `due_at`. */
-            lunar_date?: string;
-            /** @description From then on it is dropped. */
-            expires_at?: string;
-            /** @description The memory that it stems from. */
-            drawer?: string;
-            text?: string;
-            reason?: string;
-            /** @description With no offset, it is in the policy's time zone. */
-            due_at?: string;
-        };
         PatchedSetModelRoleRequest: {
             /** @description Such as http://127.0.0.1:11434/v1. */
             endpoint?: string;
@@ -4192,6 +4175,23 @@ export interface components {
             name?: string;
             /** @description Sign with a new secret from now on. */
             rotate_secret?: boolean;
+        };
+        PatchedUpdateContactTaskRequest: {
+            expected_revision?: number;
+            /** @description Its id or name. By default, the one that fits. */
+            policy?: string;
+            kind?: components["schemas"]["ContactKind"];
+            recurrence?: components["schemas"]["RecurrenceEnum"];
+            /** @description The lunar MM-DD of an anniversary. By default, that of `due_at`. */
+            lunar_date?: string;
+            /** @description From then on it is dropped. */
+            expires_at?: string;
+            /** @description The memory that it stems from. */
+            drawer?: string;
+            text?: string;
+            reason?: string;
+            /** @description With no offset, it is in the policy's time zone. */
+            due_at?: string;
         };
         PatchedUpdateFamilyRequest: {
             title?: string;
@@ -5117,6 +5117,7 @@ export interface components {
             subject: string;
             /** @description Case, spaces, hyphens and underscores make no difference. */
             predicate: string;
+            /** @description The new value. */
             object: string;
             /** @description Such as `person`, if it has none yet. */
             subject_type?: string;
@@ -5139,7 +5140,7 @@ export interface components {
              */
             origin?: components["schemas"]["Origin"];
             /** @description The value that ends, if there are several. */
-            old?: string;
+            old_object?: string;
             /**
              * Format: date-time
              * @description The changeover. Now, unless given.
@@ -6335,7 +6336,7 @@ export interface operations {
             };
         };
     };
-    edit_contact_task: {
+    update_contact_task: {
         parameters: {
             query?: never;
             header?: {
@@ -6349,7 +6350,7 @@ export interface operations {
         };
         requestBody?: {
             content: {
-                "application/json": components["schemas"]["PatchedEditContactTaskRequest"];
+                "application/json": components["schemas"]["PatchedUpdateContactTaskRequest"];
             };
         };
         responses: {
@@ -8312,7 +8313,7 @@ export interface operations {
             };
         };
     };
-    remove_model_role: {
+    delete_model_role: {
         parameters: {
             query?: never;
             header?: {

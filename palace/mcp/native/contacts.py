@@ -78,7 +78,7 @@ TOOLS = [
         description="Change a contact task. Snooze takes due_at or minutes.",
         run=manage,
         properties={"action": {"type": "string", "enum": ACTIONS}}
-        | fields_of("edit_contact_task", "id text due_at recurrence expires_at drawer")
+        | fields_of("update_contact_task", "id text due_at recurrence expires_at drawer")
         | fields_of("snooze_contact_task", "minutes reason"),
         required=("id", "action"),
         writes=True,

@@ -32,9 +32,8 @@ def ended_fact(session: Session, new_object: str, **said: Any) -> dict[str, Any]
     known = session.call("fact_timeline", direction="out", limit=1000, **about)["results"]
     old = [fact for fact in known if name_key(fact["object"]) == name_key(said["object"])] or known
     wing = old[-1]["wing"] if old else said.get("wing") or session.wing_to_write()
-    return session.call(
-        "supersede_fact", **said | {"wing": wing, "old": said["object"], "object": new_object}
-    )
+    change = {"wing": wing, "old_object": said["object"], "object": new_object}
+    return session.call("supersede_fact", **said | change)
 
 
 def rooms(session: Session, *, tunnels: bool = False, **asked: Any) -> dict[str, Any]:
