@@ -124,135 +124,6 @@ class Migration(migrations.Migration):
             bases=("contacts.delivery",),
         ),
         migrations.CreateModel(
-            name="HistoricalPolicy",
-            fields=[
-                (
-                    "id",
-                    models.BigIntegerField(
-                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "uid",
-                    models.TextField(
-                        db_index=True,
-                        default=memories.changes.new_uid,
-                        editable=False,
-                        verbose_name="id",
-                    ),
-                ),
-                (
-                    "history_actor",
-                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
-                ),
-                (
-                    "history_change",
-                    models.TextField(
-                        db_collation="C",
-                        db_index=True,
-                        default=memories.changes.current_change,
-                        verbose_name="audit entry",
-                    ),
-                ),
-                ("name", models.CharField(max_length=128, verbose_name="name")),
-                ("enabled", models.BooleanField(default=False, verbose_name="enabled")),
-                ("persona", models.CharField(blank=True, verbose_name="persona")),
-                ("all_wings", models.BooleanField(default=True, verbose_name="all wings")),
-                (
-                    "allowed_kinds",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(
-                            choices=[
-                                ("reminder", "Reminder"),
-                                ("commitment", "Promise to follow up"),
-                                ("anniversary", "Anniversary"),
-                                ("check_in", "Check-in"),
-                                ("greeting", "Greeting"),
-                            ]
-                        ),
-                        default=contacts.models.policies.all_kinds,
-                        size=None,
-                        verbose_name="allowed kinds",
-                    ),
-                ),
-                (
-                    "require_confirmation",
-                    models.BooleanField(default=True, verbose_name="needs confirmation"),
-                ),
-                (
-                    "timezone",
-                    models.CharField(
-                        default=contacts.models.policies.owners_zone, verbose_name="time zone"
-                    ),
-                ),
-                (
-                    "quiet_start",
-                    models.TimeField(default=datetime.time(22, 0), verbose_name="quiet from"),
-                ),
-                (
-                    "quiet_end",
-                    models.TimeField(default=datetime.time(8, 0), verbose_name="quiet until"),
-                ),
-                (
-                    "max_per_day",
-                    models.PositiveIntegerField(default=3, verbose_name="messages a day"),
-                ),
-                (
-                    "min_interval_minutes",
-                    models.PositiveIntegerField(
-                        default=60, verbose_name="minutes between messages"
-                    ),
-                ),
-                ("callback_url", models.TextField(blank=True, verbose_name="callback URL")),
-                (
-                    "idempotent_channel",
-                    models.BooleanField(default=False, verbose_name="the channel deduplicates"),
-                ),
-                ("greeting_text", models.TextField(blank=True, verbose_name="daily greeting")),
-                (
-                    "greeting_time",
-                    models.TimeField(blank=True, null=True, verbose_name="greeting time"),
-                ),
-                ("history_change_reason", models.TextField(null=True)),
-                ("history_id", models.AutoField(primary_key=True, serialize=False)),
-                ("history_date", models.DateTimeField(db_index=True)),
-                (
-                    "history_type",
-                    models.CharField(
-                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
-                    ),
-                ),
-                (
-                    "greeting_wing",
-                    models.ForeignKey(
-                        blank=True,
-                        db_constraint=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="memories.wing",
-                        verbose_name="wing of the greeting",
-                    ),
-                ),
-                (
-                    "history_user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "historical contact policy",
-                "verbose_name_plural": "historical contact policies",
-                "ordering": ("-history_date", "-history_id"),
-                "get_latest_by": ("history_date", "history_id"),
-            },
-            bases=(simple_history.models.HistoricalChanges, models.Model),
-        ),
-        migrations.CreateModel(
             name="Policy",
             fields=[
                 (
@@ -395,7 +266,6 @@ class Migration(migrations.Migration):
                     "history_change",
                     models.TextField(
                         db_collation="C",
-                        db_index=True,
                         default=memories.changes.current_change,
                         verbose_name="audit entry",
                     ),
@@ -751,11 +621,146 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="HistoricalPolicy",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.TextField(
+                        db_index=True,
+                        default=memories.changes.new_uid,
+                        editable=False,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "history_actor",
+                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
+                ),
+                (
+                    "history_change",
+                    models.TextField(
+                        db_collation="C",
+                        default=memories.changes.current_change,
+                        verbose_name="audit entry",
+                    ),
+                ),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                ("enabled", models.BooleanField(default=False, verbose_name="enabled")),
+                ("persona", models.CharField(blank=True, verbose_name="persona")),
+                ("all_wings", models.BooleanField(default=True, verbose_name="all wings")),
+                (
+                    "allowed_kinds",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(
+                            choices=[
+                                ("reminder", "Reminder"),
+                                ("commitment", "Promise to follow up"),
+                                ("anniversary", "Anniversary"),
+                                ("check_in", "Check-in"),
+                                ("greeting", "Greeting"),
+                            ]
+                        ),
+                        default=contacts.models.policies.all_kinds,
+                        size=None,
+                        verbose_name="allowed kinds",
+                    ),
+                ),
+                (
+                    "require_confirmation",
+                    models.BooleanField(default=True, verbose_name="needs confirmation"),
+                ),
+                (
+                    "timezone",
+                    models.CharField(
+                        default=contacts.models.policies.owners_zone, verbose_name="time zone"
+                    ),
+                ),
+                (
+                    "quiet_start",
+                    models.TimeField(default=datetime.time(22, 0), verbose_name="quiet from"),
+                ),
+                (
+                    "quiet_end",
+                    models.TimeField(default=datetime.time(8, 0), verbose_name="quiet until"),
+                ),
+                (
+                    "max_per_day",
+                    models.PositiveIntegerField(default=3, verbose_name="messages a day"),
+                ),
+                (
+                    "min_interval_minutes",
+                    models.PositiveIntegerField(
+                        default=60, verbose_name="minutes between messages"
+                    ),
+                ),
+                ("callback_url", models.TextField(blank=True, verbose_name="callback URL")),
+                (
+                    "idempotent_channel",
+                    models.BooleanField(default=False, verbose_name="the channel deduplicates"),
+                ),
+                ("greeting_text", models.TextField(blank=True, verbose_name="daily greeting")),
+                (
+                    "greeting_time",
+                    models.TimeField(blank=True, null=True, verbose_name="greeting time"),
+                ),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "greeting_wing",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.wing",
+                        verbose_name="wing of the greeting",
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical contact policy",
+                "verbose_name_plural": "historical contact policies",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+                "indexes": [
+                    models.Index(fields=["history_change"], name="contacts_hi_history_d050fb_idx")
+                ],
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
         migrations.AddConstraint(
             model_name="policy",
             constraint=models.UniqueConstraint(
                 django.db.models.functions.text.Upper("name"), name="policy_name_is_unique"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="historicaltask",
+            index=models.Index(fields=["history_change"], name="contacts_hi_history_b9b360_idx"),
         ),
         migrations.AddIndex(
             model_name="task",

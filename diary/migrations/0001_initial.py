@@ -147,102 +147,6 @@ class Migration(migrations.Migration):
             bases=("memories.drawer",),
         ),
         migrations.CreateModel(
-            name="HistoricalVolume",
-            fields=[
-                (
-                    "id",
-                    models.BigIntegerField(
-                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "uid",
-                    models.TextField(
-                        db_index=True,
-                        default=memories.changes.new_uid,
-                        editable=False,
-                        verbose_name="id",
-                    ),
-                ),
-                (
-                    "history_actor",
-                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
-                ),
-                (
-                    "history_change",
-                    models.TextField(
-                        db_collation="C",
-                        db_index=True,
-                        default=memories.changes.current_change,
-                        verbose_name="audit entry",
-                    ),
-                ),
-                ("world", models.CharField(default="real", verbose_name="world")),
-                ("persona", models.CharField(blank=True, verbose_name="persona")),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("draft", "Draft"),
-                            ("published", "Published"),
-                            ("archived", "Archived"),
-                        ],
-                        default="draft",
-                        verbose_name="state",
-                    ),
-                ),
-                ("revision", models.PositiveIntegerField(default=1, verbose_name="revision")),
-                (
-                    "created_at",
-                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
-                ),
-                ("title", models.CharField(verbose_name="title")),
-                (
-                    "entries",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(), size=None, verbose_name="entries"
-                    ),
-                ),
-                ("history_change_reason", models.TextField(null=True)),
-                ("history_id", models.AutoField(primary_key=True, serialize=False)),
-                ("history_date", models.DateTimeField(db_index=True)),
-                (
-                    "history_type",
-                    models.CharField(
-                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
-                    ),
-                ),
-                (
-                    "history_user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "wing",
-                    models.ForeignKey(
-                        blank=True,
-                        db_constraint=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="memories.wing",
-                        verbose_name="wing",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "historical volume",
-                "verbose_name_plural": "historical volumes",
-                "ordering": ("-history_date", "-history_id"),
-                "get_latest_by": ("history_date", "history_id"),
-            },
-            bases=(simple_history.models.HistoricalChanges, models.Model),
-        ),
-        migrations.CreateModel(
             name="Narrative",
             fields=[
                 (
@@ -434,6 +338,104 @@ class Migration(migrations.Migration):
                 "verbose_name": "volume",
                 "verbose_name_plural": "volumes",
             },
+        ),
+        migrations.CreateModel(
+            name="HistoricalVolume",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "uid",
+                    models.TextField(
+                        db_index=True,
+                        default=memories.changes.new_uid,
+                        editable=False,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "history_actor",
+                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
+                ),
+                (
+                    "history_change",
+                    models.TextField(
+                        db_collation="C",
+                        default=memories.changes.current_change,
+                        verbose_name="audit entry",
+                    ),
+                ),
+                ("world", models.CharField(default="real", verbose_name="world")),
+                ("persona", models.CharField(blank=True, verbose_name="persona")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("draft", "Draft"),
+                            ("published", "Published"),
+                            ("archived", "Archived"),
+                        ],
+                        default="draft",
+                        verbose_name="state",
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField(default=1, verbose_name="revision")),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, verbose_name="created"),
+                ),
+                ("title", models.CharField(verbose_name="title")),
+                (
+                    "entries",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), size=None, verbose_name="entries"
+                    ),
+                ),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "wing",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memories.wing",
+                        verbose_name="wing",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical volume",
+                "verbose_name_plural": "historical volumes",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+                "indexes": [
+                    models.Index(fields=["history_change"], name="diary_histo_history_4426e0_idx")
+                ],
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.AddConstraint(
             model_name="prediction",

@@ -269,7 +269,6 @@ class Migration(migrations.Migration):
                     "history_change",
                     models.TextField(
                         db_collation="C",
-                        db_index=True,
                         default=memories.changes.current_change,
                         verbose_name="audit entry",
                     ),
@@ -686,6 +685,10 @@ class Migration(migrations.Migration):
                 condition=models.Q(("merged_into", models.F("id")), _negated=True),
                 name="family_is_merged_into_another",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="historicalfamily",
+            index=models.Index(fields=["history_change"], name="knowledge_h_history_2292d4_idx"),
         ),
         migrations.AddConstraint(
             model_name="proposal",

@@ -511,181 +511,6 @@ class Migration(migrations.Migration):
             bases=("memories.drawer",),
         ),
         migrations.CreateModel(
-            name="HistoricalModelRole",
-            fields=[
-                (
-                    "id",
-                    models.BigIntegerField(
-                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "history_actor",
-                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
-                ),
-                (
-                    "history_change",
-                    models.TextField(
-                        db_collation="C",
-                        db_index=True,
-                        default=memories.changes.current_change,
-                        verbose_name="audit entry",
-                    ),
-                ),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[
-                            ("extraction", "Extraction"),
-                            ("conflict", "Conflict"),
-                            ("summary", "Summary"),
-                            ("rerank", "Rerank"),
-                            ("embedding", "Embedding"),
-                            ("image_embedding", "Image embedding"),
-                            ("vision", "Vision"),
-                            ("asr", "Speech recognition"),
-                        ],
-                        db_index=True,
-                        verbose_name="role",
-                    ),
-                ),
-                ("endpoint", models.TextField(verbose_name="endpoint")),
-                ("model", models.TextField(verbose_name="model")),
-                (
-                    "key_variable",
-                    models.CharField(blank=True, verbose_name="variable that holds the key"),
-                ),
-                (
-                    "timeout_seconds",
-                    models.PositiveSmallIntegerField(
-                        default=120, verbose_name="timeout in seconds"
-                    ),
-                ),
-                (
-                    "daily_tokens",
-                    models.PositiveIntegerField(blank=True, null=True, verbose_name="tokens a day"),
-                ),
-                ("query_prefix", models.TextField(blank=True, verbose_name="prefix of queries")),
-                ("passage_prefix", models.TextField(blank=True, verbose_name="prefix of passages")),
-                (
-                    "dimensions",
-                    models.PositiveSmallIntegerField(
-                        blank=True, null=True, verbose_name="dimensions"
-                    ),
-                ),
-                ("history_change_reason", models.TextField(null=True)),
-                ("history_id", models.AutoField(primary_key=True, serialize=False)),
-                ("history_date", models.DateTimeField(db_index=True)),
-                (
-                    "history_type",
-                    models.CharField(
-                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
-                    ),
-                ),
-                (
-                    "history_user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "historical model role",
-                "verbose_name_plural": "historical model roles",
-                "ordering": ("-history_date", "-history_id"),
-                "get_latest_by": ("history_date", "history_id"),
-            },
-            bases=(simple_history.models.HistoricalChanges, models.Model),
-        ),
-        migrations.CreateModel(
-            name="HistoricalWing",
-            fields=[
-                (
-                    "history_actor",
-                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
-                ),
-                (
-                    "history_change",
-                    models.TextField(
-                        db_collation="C",
-                        db_index=True,
-                        default=memories.changes.current_change,
-                        verbose_name="audit entry",
-                    ),
-                ),
-                ("id", models.IntegerField(blank=True, db_index=True)),
-                ("name", models.CharField(max_length=128, verbose_name="name")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("project", "Project"),
-                            ("person", "Person"),
-                            ("library", "Library"),
-                            ("diary", "Diary"),
-                        ],
-                        default="project",
-                        verbose_name="kind",
-                    ),
-                ),
-                (
-                    "sharing",
-                    models.CharField(
-                        choices=[
-                            ("private", "Private: searched only when named"),
-                            ("normal", "Normal"),
-                            ("shared", "Shared: recalled in every project"),
-                        ],
-                        default="normal",
-                        verbose_name="sharing",
-                    ),
-                ),
-                ("description", models.TextField(blank=True, verbose_name="description")),
-                (
-                    "daily_diary",
-                    models.BooleanField(
-                        default=False,
-                        help_text="The summary role writes an entry for each day.",
-                        verbose_name="daily diary",
-                    ),
-                ),
-                (
-                    "created_at",
-                    models.DateTimeField(
-                        default=django.utils.timezone.now, editable=False, verbose_name="created"
-                    ),
-                ),
-                ("history_change_reason", models.TextField(null=True)),
-                ("history_id", models.AutoField(primary_key=True, serialize=False)),
-                ("history_date", models.DateTimeField(db_index=True)),
-                (
-                    "history_type",
-                    models.CharField(
-                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
-                    ),
-                ),
-                (
-                    "history_user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "historical wing",
-                "verbose_name_plural": "historical wings",
-                "ordering": ("-history_date", "-history_id"),
-                "get_latest_by": ("history_date", "history_id"),
-            },
-            bases=(simple_history.models.HistoricalChanges, models.Model),
-        ),
-        migrations.CreateModel(
             name="ModelRole",
             fields=[
                 (
@@ -1228,7 +1053,6 @@ class Migration(migrations.Migration):
                     "history_change",
                     models.TextField(
                         db_collation="C",
-                        db_index=True,
                         default=memories.changes.current_change,
                         verbose_name="audit entry",
                     ),
@@ -1366,7 +1190,6 @@ class Migration(migrations.Migration):
                     "history_change",
                     models.TextField(
                         db_collation="C",
-                        db_index=True,
                         default=memories.changes.current_change,
                         verbose_name="audit entry",
                     ),
@@ -1445,7 +1268,6 @@ class Migration(migrations.Migration):
                     "history_change",
                     models.TextField(
                         db_collation="C",
-                        db_index=True,
                         default=memories.changes.current_change,
                         verbose_name="audit entry",
                     ),
@@ -1763,7 +1585,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("ordinal", models.PositiveSmallIntegerField()),
-                ("text_hash", models.CharField(db_collation="C", db_index=True)),
+                ("text_hash", models.CharField(db_collation="C")),
                 ("vector", pgvector.django.halfvec.HalfVectorField()),
                 (
                     "drawer",
@@ -1911,6 +1733,185 @@ class Migration(migrations.Migration):
                     ),
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="HistoricalModelRole",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "history_actor",
+                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
+                ),
+                (
+                    "history_change",
+                    models.TextField(
+                        db_collation="C",
+                        default=memories.changes.current_change,
+                        verbose_name="audit entry",
+                    ),
+                ),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("extraction", "Extraction"),
+                            ("conflict", "Conflict"),
+                            ("summary", "Summary"),
+                            ("rerank", "Rerank"),
+                            ("embedding", "Embedding"),
+                            ("image_embedding", "Image embedding"),
+                            ("vision", "Vision"),
+                            ("asr", "Speech recognition"),
+                        ],
+                        db_index=True,
+                        verbose_name="role",
+                    ),
+                ),
+                ("endpoint", models.TextField(verbose_name="endpoint")),
+                ("model", models.TextField(verbose_name="model")),
+                (
+                    "key_variable",
+                    models.CharField(blank=True, verbose_name="variable that holds the key"),
+                ),
+                (
+                    "timeout_seconds",
+                    models.PositiveSmallIntegerField(
+                        default=120, verbose_name="timeout in seconds"
+                    ),
+                ),
+                (
+                    "daily_tokens",
+                    models.PositiveIntegerField(blank=True, null=True, verbose_name="tokens a day"),
+                ),
+                ("query_prefix", models.TextField(blank=True, verbose_name="prefix of queries")),
+                ("passage_prefix", models.TextField(blank=True, verbose_name="prefix of passages")),
+                (
+                    "dimensions",
+                    models.PositiveSmallIntegerField(
+                        blank=True, null=True, verbose_name="dimensions"
+                    ),
+                ),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical model role",
+                "verbose_name_plural": "historical model roles",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+                "indexes": [
+                    models.Index(fields=["history_change"], name="memories_hi_history_d34d37_idx")
+                ],
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="HistoricalWing",
+            fields=[
+                (
+                    "history_actor",
+                    models.TextField(default=memories.changes.current_actor, verbose_name="actor"),
+                ),
+                (
+                    "history_change",
+                    models.TextField(
+                        db_collation="C",
+                        default=memories.changes.current_change,
+                        verbose_name="audit entry",
+                    ),
+                ),
+                ("id", models.IntegerField(blank=True, db_index=True)),
+                ("name", models.CharField(max_length=128, verbose_name="name")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("project", "Project"),
+                            ("person", "Person"),
+                            ("library", "Library"),
+                            ("diary", "Diary"),
+                        ],
+                        default="project",
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "sharing",
+                    models.CharField(
+                        choices=[
+                            ("private", "Private: searched only when named"),
+                            ("normal", "Normal"),
+                            ("shared", "Shared: recalled in every project"),
+                        ],
+                        default="normal",
+                        verbose_name="sharing",
+                    ),
+                ),
+                ("description", models.TextField(blank=True, verbose_name="description")),
+                (
+                    "daily_diary",
+                    models.BooleanField(
+                        default=False,
+                        help_text="The summary role writes an entry for each day.",
+                        verbose_name="daily diary",
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("history_change_reason", models.TextField(null=True)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical wing",
+                "verbose_name_plural": "historical wings",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+                "indexes": [
+                    models.Index(fields=["history_change"], name="memories_hi_history_9a4e71_idx")
+                ],
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
             name="Medium",
@@ -2088,6 +2089,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="job",
             index=models.Index(fields=["state", "due_at"], name="job_by_due_time"),
+        ),
+        migrations.AddIndex(
+            model_name="historicalsource",
+            index=models.Index(fields=["history_change"], name="memories_hi_history_ff1706_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="historicalroom",
+            index=models.Index(fields=["history_change"], name="memories_hi_history_bf5b9c_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="historicaldrawer",
+            index=models.Index(fields=["history_change"], name="memories_hi_history_6b6f44_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="embedding",
+            index=models.Index(fields=["text_hash"], name="embedding_by_text"),
         ),
         migrations.AddIndex(
             model_name="drawer",

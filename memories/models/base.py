@@ -21,15 +21,18 @@ class PublicModel(models.Model):
 class Signed(models.Model):
     # Defaults and not a signal, since bulk writes send no signals.
     history_actor = models.TextField(_("actor"), default=current_actor)
-    history_change = models.TextField(
-        _("audit entry"), default=current_change, db_collation="C", db_index=True
-    )
+    history_change = models.TextField(_("audit entry"), default=current_change, db_collation="C")
 
     class Meta:
         abstract = True
 
 
 class _Revisions(HistoricalRecords):
+    def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
+        # With `db_index`, Django would add a second index for LIKE.
+        by_change = models.Index(fields=["history_change"])
+        return {**super().get_meta_options(model), "indexes": [by_change]}
+
     def post_delete(self, instance: models.Model, using: str | None = None, **_: Any) -> None:
         """Deleting writes no last copy. Whoever deletes rows purges their revisions, in bulk."""
 

@@ -68,8 +68,11 @@ class Embedding(models.Model):
     wing = models.ForeignKey(Wing, models.DO_NOTHING, related_name="+")
     space = models.ForeignKey(VectorSpace, models.CASCADE, related_name="+", db_index=False)
     ordinal = models.PositiveSmallIntegerField()
-    text_hash = models.CharField(db_index=True, db_collation="C")
+    text_hash = models.CharField(db_collation="C")
     vector = HalfVectorField()
+
+    class Meta:
+        indexes = [models.Index(fields=["text_hash"], name="embedding_by_text")]
 
     def __str__(self) -> str:
         return f"window {self.ordinal} of drawer {self.drawer_id}"

@@ -9,7 +9,6 @@ from django.apps import apps
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from memories.errors import Unavailable
@@ -35,11 +34,7 @@ def pending() -> list[str]:
 
 
 def refuse_newer(had: Collection[str], what: str) -> None:
-    if not (unknown := _own(had) - _shipped()):
-        return
-    squashes = MigrationLoader(None).replacements.values()
-    unknown -= {".".join(key) for squash in squashes for key in squash.replaces}
-    if unknown:
+    if unknown := _own(had) - _shipped():
         raise Unavailable(
             f"{what} was written by a newer Palace than this one, which is {__version__} and does "
             f"not know the migration {min(unknown)}. Upgrade Palace. Nothing was changed."
