@@ -31,8 +31,7 @@ class Transport:
         if urlsplit(url).scheme not in ("http", "https"):
             raise ValueError(f"{url!r} is no address. Use one such as http://127.0.0.1:8319.")
         self._base, self._token, self._timeout = f"{url.rstrip('/')}/api/v1", token, timeout
-        proxies = urllib.request.ProxyHandler({} if _is_loopback(url) else None)
-        self._opener = urllib.request.build_opener(proxies, _NoRedirects)
+        self._opener = _opener(is_direct=_is_loopback(url))
 
     @classmethod
     def local(cls, role: str = "agent") -> Self:
@@ -41,7 +40,9 @@ class Transport:
         from palace.server import autostart
 
         server = autostart.started(Home.current(), seconds=30)
-        return cls(server.url, server.secrets[role])
+        client = cls(server.url, server.secrets[role])
+        client._opener = _opener(is_direct=True)  # whatever address the server is bound to
+        return client
 
     def every(self, page: Mapping[str, Any]) -> Iterator[Any]:
         """The rows of a list's page, and of all the pages after it."""
@@ -93,6 +94,11 @@ class Transport:
             raise ApiError(refusal.code, error["code"], error["message"]) from None
         except OSError as error:
             raise ApiError(0, "unavailable", f"Cannot reach {self._base}: {error}") from error
+
+
+def _opener(*, is_direct: bool) -> urllib.request.OpenerDirector:
+    proxies = urllib.request.ProxyHandler({} if is_direct else None)
+    return urllib.request.build_opener(proxies, _NoRedirects)
 
 
 def _is_loopback(url: str) -> bool:

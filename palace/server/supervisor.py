@@ -64,7 +64,7 @@ class Supervisor:
                 logger.info("Palace's workers are running. Ctrl-C stops them.")
             self._watch(until_idle)
         finally:
-            for request in (signal.SIGINT, signal.SIGTERM):
+            for request in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 signal.signal(request, signal.SIG_IGN)
             self.is_stopping.set()
             for child in reversed(self.children):

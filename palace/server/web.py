@@ -3,8 +3,10 @@
 import gc
 import socket
 import sys
+from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import uvicorn
+from django.conf import settings
 
 from palace import startup
 
@@ -13,6 +15,8 @@ def main(http: str, models: str) -> None:
     startup.load_django()
     from memories.providers import embedders
 
+    listener = socket.socket(fileno=int(http))
+    _allow_host(ip_address(listener.getsockname()[0]))
     embedders.lend(socket.socket(fileno=int(models)))
     config = uvicorn.Config(
         "palace.asgi:application",
@@ -26,7 +30,13 @@ def main(http: str, models: str) -> None:
     config.load()
     gc.freeze()  # or the collector would go through all of Django in the middle of a search
     gc.set_threshold(20_000)
-    uvicorn.Server(config).run([socket.socket(fileno=int(http))])
+    uvicorn.Server(config).run([listener])
+
+
+def _allow_host(address: IPv4Address | IPv6Address) -> None:
+    """This machine's commands, and a load balancer's checks, call it by the bound address."""
+    if not address.is_unspecified:
+        settings.ALLOWED_HOSTS.append(f"[{address}]" if address.version == 6 else str(address))
 
 
 if __name__ == "__main__":

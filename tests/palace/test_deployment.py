@@ -46,10 +46,19 @@ def test_a_web_process_and_workers_share_one_palace(tmp_path):
         assert web.fetch("GET", path).headers["Location"] == URL + path
         proxied = {"Host": "memory.example.org", "X-Forwarded-Proto": "https"}
         assert "; Secure" in web.fetch("GET", path, **proxied).headers["Set-Cookie"]
-        check = ["-m", "palace.manage", "check", "--deploy", "--fail-level=WARNING"]
-        subprocess.run([sys.executable, *check], env=web.env, check=True)
         workers.run("stop")
         assert supervisor.wait(60) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has all of 127/8 on loopback")
+def test_behind_a_proxy_it_passes_djangos_checks_and_answers_to_its_own_address(palace):
+    palace.env |= {"PALACE_PUBLIC_URL": URL, "PALACE_EMBEDDING_MODEL": "none"}
+    palace.serve(0, "--host", "127.0.0.2")
+
+    hosts = [palace.address, "memory.example.org", "127.0.0.3"]
+    assert [palace.fetch("GET", "/healthz", Host=host).status for host in hosts] == [200, 200, 400]
+    check = ["-m", "palace.manage", "check", "--deploy", "--fail-level=WARNING"]
+    subprocess.run([sys.executable, *check], env=palace.env, check=True)
 
 
 def test_a_part_needs_a_shared_database(commands):

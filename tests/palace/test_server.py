@@ -3,6 +3,7 @@
 import json
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -109,11 +110,17 @@ def test_no_kill_and_no_sleep_breaks_a_promise(palace):
     assert {promise for promise, times in broken.items() if times} == set()
 
 
-@pytest.mark.parametrize("how", ["stop", "ctrl-c"])
+@pytest.mark.parametrize("how", ["stop", "ctrl-c", "hang-up"])
 def test_stopping_leaves_no_process(palace, how):
     palace.serve()
     if how == "stop":
         palace.run("stop")
+    elif how == "hang-up":  # the terminal sends one, and its shell another
+        cluster = wait_for(lambda: palace.processes("palace.server.cluster"))[0]
+        palace.server.send_signal(signal.SIGHUP)
+        while cluster.is_running():
+            time.sleep(0.005)
+        palace.server.send_signal(signal.SIGHUP)
     else:
         palace.server.send_signal(signal.SIGINT)
 
