@@ -19,6 +19,7 @@ def fill(palace: Palace, file: Path, drawers: int) -> None:
     if not json.loads(palace.run("status", "--json"))["drawers"]:
         command = [sys.executable, "-m", "benchmarks.bulk", str(file), str(drawers)]
         subprocess.run(command, env=palace.env, check=True)
+        palace.run("stop")  # the database sizes its buffers as it starts
 
 
 def main(file: str, drawers: str) -> None:

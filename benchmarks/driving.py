@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -115,3 +115,8 @@ class Palace:
             return reply.status, json.load(reply)
         finally:
             link.close()
+
+
+def conclude(broken: Mapping[str, int]) -> None:
+    print(broken)
+    raise SystemExit("A promise was broken." if any(broken.values()) else 0)

@@ -16,9 +16,9 @@ from statistics import median
 import psutil
 import psycopg
 
-from benchmarks.driving import COMMAND, Palace, workspace
+from benchmarks.driving import COMMAND, Palace, conclude, workspace
 from benchmarks.receiver import Answer, Arrival, Receiver
-from benchmarks.traffic import Traffic, conclude, until
+from benchmarks.traffic import Traffic, until
 from palace.database.embedded import EmbeddedDatabase
 from palace.database.location import embedded_parameters
 from palace.server import processes
@@ -183,7 +183,9 @@ def torment(palace: Palace, kills: int, sleep: float, pause: float = 1) -> dict[
                 recoveries[victim].append(server.kill(victim))
                 print(f"Kill {number}: {victim}, {recoveries[victim][-1]:.1f} s", flush=True)
             restarts = server.sleep(traffic, sleep)
-        broken = traffic.audit()
+        broken = traffic.audit(
+            interruptions=1 + len(recoveries["supervisor"] + recoveries["postgres"])
+        )
     for victim, times in recoveries.items():
         print(f"{victim}: whole again in {median(times):.1f} s, and at most {max(times):.1f} s")
     broken |= {"restart storms": int(restarts > 1), "orphans": server.orphans()}

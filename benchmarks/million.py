@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 
 from benchmarks import bulk, console, corpus, locomo, scale
-from benchmarks.driving import Palace, workspace
+from benchmarks.driving import Palace, conclude, workspace
 from benchmarks.load import wing_of
 from benchmarks.peaks import peak_memory
 from palace import startup
@@ -30,7 +30,7 @@ ROUNDS = 5
 REQUESTS = ["/status", "/wings", "/drawers?wing=large", "/wake-up?wing=large", "/wake-up"]
 
 
-def report_vector_recall(palace: Palace, samples: list[locomo.Sample], asked: list[str]) -> None:
+def report_vector_recall(palace: Palace, samples: list[locomo.Sample], asked: list[str]) -> float:
     palace.become_current()
     startup.load_django()
     from benchmarks.bulk_rows import SyntheticVectors
@@ -40,7 +40,7 @@ def report_vector_recall(palace: Palace, samples: list[locomo.Sample], asked: li
     vectors = np.vstack([synthetic.of(turns).astype(np.float16) for turns in conversations])
     ids = Drawer.objects.order_by("pk").values_list("uid", flat=True)[: len(vectors)]
     wings = [wing_of(number // corpus.TURNS_PER_CONVERSATION) for number in range(len(vectors))]
-    scale.report_nearest(
+    return scale.report_nearest(
         palace, asked, np.array(ids), np.array(wings), vectors.astype(np.float32).dot
     )
 
@@ -66,7 +66,8 @@ def median_ms(request: Callable[[], Any]) -> float:
     return median(times)
 
 
-def report_agents(palace: Palace, questions: list[str]) -> None:
+def report_agents(palace: Palace, questions: list[str]) -> int:
+    """Gives how many turns went wrong."""
     agents = [palace.agent() for _ in range(AGENTS)]
     outcomes: list[str] = []
 
@@ -84,6 +85,7 @@ def report_agents(palace: Palace, questions: list[str]) -> None:
         list(pool.map(work, agents, shares))
     print(f"{AGENTS} agents, {time.monotonic() - started:.0f} s: {dict(Counter(outcomes))}")
     print(f"the server's processes, without PostgreSQL: at most {peak.megabytes} MB PSS")
+    return sum(outcome != "right" for outcome in outcomes)
 
 
 def _take_a_turn(agent: Client, question: str) -> str:
@@ -110,10 +112,17 @@ def main() -> None:
             palace.serve().settle()
             for question in questions[-100:]:
                 palace.timed_search(question)
-        scale.report_growth(palaces, SIZES, questions)
+        growth = scale.report_growth(palaces, SIZES, questions)
         report_requests(palaces)
-        report_vector_recall(palaces[-1], samples, questions[: scale.QUERIES])
-        report_agents(palaces[-1], questions)
+        found = report_vector_recall(palaces[-1], samples, questions[: scale.QUERIES])
+        wrong = report_agents(palaces[-1], questions)
+    conclude(
+        {
+            "p95 grows over 5 times": growth > 5,
+            "vector recall is under 97%": found < 0.97,
+            "turns that went wrong": wrong,
+        }
+    )
 
 
 if __name__ == "__main__":

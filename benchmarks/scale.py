@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from benchmarks import corpus, locomo
-from benchmarks.driving import Palace, workspace
+from benchmarks.driving import Palace, conclude, workspace
 from benchmarks.load import WINGS, fill
 from palace import startup
 
@@ -35,18 +35,22 @@ def long_query(question: str, filler: str, number: int) -> str:
     return f"{question}\n\n{padding}" if number % 2 else f"{padding}\n\n{question}"
 
 
-def report_growth(palaces: list[Palace], sizes: Sequence[int], questions: list[str]) -> None:
-    """Both palaces get each query in turn, so that the machine's moods fall on both alike."""
+def report_growth(palaces: list[Palace], sizes: Sequence[int], questions: list[str]) -> float:
+    """Both palaces get each query in turn, so that the machine's moods fall on both alike.
+    Gives the most that p95 grows."""
+    growths = []
     print(f"{'wing':10}", *(f"{f'p50, p95 at {size:,}':>24}" for size in sizes), "  p95 grows")
     for number, wing in enumerate([None, *WINGS]):
         asked = questions[number * QUERIES : (number + 1) * QUERIES]
         rows = [[1000 * palace.timed_search(q, wing=wing) for palace in palaces] for q in asked]
         figures = [(median(ms), quantiles(ms, n=20)[-1]) for ms in zip(*rows, strict=True)]
         cells = (f"{p50:14.1f}, {p95:5.1f} ms" for p50, p95 in figures)
-        print(f"{wing or 'any':10}", *cells, f"{figures[-1][1] / figures[0][1]:9.2f}x")
+        growths.append(figures[-1][1] / figures[0][1])
+        print(f"{wing or 'any':10}", *cells, f"{growths[-1]:9.2f}x")
+    return max(growths)
 
 
-def report_long_queries(palace: Palace, questions: list[str], texts: list[str]) -> None:
+def report_long_queries(palace: Palace, questions: list[str], texts: list[str]) -> float:
     short, long = [], []
     for number, question in enumerate(questions):
         filler = " ".join(texts[30 * number : 30 * number + 30])
@@ -56,9 +60,10 @@ def report_long_queries(palace: Palace, questions: list[str], texts: list[str]) 
         f"median {1000 * median(long):.1f} ms for {LONG_CHARACTERS:,} characters and "
         f"{1000 * median(short):.1f} ms for the question alone: {median(long) / median(short):.2f}x"
     )
+    return median(long) / median(short)
 
 
-def report_vector_recall(palace: Palace, questions: list[str], texts: list[str]) -> None:
+def report_vector_recall(palace: Palace, questions: list[str], texts: list[str]) -> float:
     """What the meaning channel returned, against NumPy over every vector."""
     palace.become_current()
     startup.load_django()
@@ -72,14 +77,15 @@ def report_vector_recall(palace: Palace, questions: list[str], texts: list[str])
     vectors = np.vstack(windows).astype(np.float16).astype(np.float32)  # as they are stored
     starts = np.cumsum([0, *map(len, windows[:-1])])
     ids, wings = (np.array([drawer[field] for drawer in drawers]) for field in ("id", "wing"))
-    report_nearest(
+    return report_nearest(
         palace, questions, ids, wings, lambda query: np.maximum.reduceat(vectors @ query, starts)
     )
 
 
 def report_nearest(
     palace: Palace, questions: list[str], ids: Any, wings: Any, cosines_to: Callable[[Any], Any]
-) -> None:
+) -> float:
+    """Gives the least share that any scope finds."""
     from memories.providers import embedders
 
     # No one wing has a fifth of the drawers, but twenty of the smallest do.
@@ -101,9 +107,10 @@ def report_nearest(
             shares[name].append(len(exact & {each["id"] for each in nearest}) / TOP)
     found = ", ".join(f"{wing} {100 * mean(values):.1f}%" for wing, values in shares.items())
     print(f"of the exact top {TOP}, the vector index finds, by wing: {found}")
+    return float(min(map(mean, shares.values())))
 
 
-def report_memory(palace: Palace, question: str, texts: list[str]) -> None:
+def report_memory(palace: Palace, question: str, texts: list[str]) -> int:
     """At its most: both models loaded, and an import being embedded."""
     assert palace.server  # noqa: S101
     palace.api("POST", "/search", {"query": question, "mode": "deep"})
@@ -122,6 +129,7 @@ def report_memory(palace: Palace, question: str, texts: list[str]) -> None:
         family = [supervisor, *supervisor.children(recursive=True)]
         most = max(most, sum(process.memory_full_info().pss for process in family))
     print(f"the server's processes, without PostgreSQL: at most {most / 2**20:.0f} MB PSS")
+    return most
 
 
 def main() -> None:
@@ -142,11 +150,19 @@ def main() -> None:
             palace.serve().settle()
             for question in questions[-20:]:
                 palace.timed_search(question)
-        report_growth([small, large], SIZES, questions)
+        growth = report_growth([small, large], SIZES, questions)
         small.run("stop")  # or it would share pages, and lower the other's PSS
-        report_long_queries(large, questions[-120:-20], texts)
-        report_vector_recall(large, questions[:QUERIES], texts)
-        report_memory(large, questions[0], texts)
+        slowing = report_long_queries(large, questions[-120:-20], texts)
+        found = report_vector_recall(large, questions[:QUERIES], texts)
+        memory = report_memory(large, questions[0], texts)
+    conclude(
+        {
+            "p95 grows over 2.5 times": growth > 2.5,
+            "a long query takes over 3 times as long": slowing > 3,
+            "vector recall is under 98%": found < 0.98,
+            "memory is over 1 GB": memory > 2**30,
+        }
+    )
 
 
 if __name__ == "__main__":

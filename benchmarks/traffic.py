@@ -15,6 +15,7 @@ from benchmarks.driving import Palace
 from benchmarks.receiver import Receiver
 
 CLIENTS = 8
+SENDERS = 3
 PATIENCE_SECONDS = 240
 OPEN_POLICY = {
     "enabled": True,
@@ -49,6 +50,7 @@ class Traffic:
         self.reminders: list[str] = []
         self.unfound: list[str] = []
         self.repeated: list[str] = []
+        self.failed: dict[str, Any] = {}
         self._numbers, self._turns = count(), count()
         self._is_over = threading.Event()
         terms = {"name": "traffic", "callback_url": host.url, **OPEN_POLICY}
@@ -103,8 +105,9 @@ class Traffic:
             path = (page["next"] or "").partition("/api/v1")[2]
         return rows
 
-    def audit(self) -> dict[str, int]:
-        """Once all is quiet, how often each promise was broken."""
+    def audit(self, interruptions: int = 0) -> dict[str, int]:
+        """Once all is quiet, how often each promise was broken. An interruption may leave each
+        sender's message uncertain."""
         until("the jobs to end", self._has_settled, 0.5)
         stored = Counter(
             each["text"]
@@ -115,7 +118,8 @@ class Traffic:
         planned = Counter(task["text"] for task in tasks)
         doubted = {task["text"] for task in tasks if task["state"] == "uncertain"}
         jobs = until("the last jobs to end", self._ended_jobs, 0.5)
-        for job in (job for job in jobs if job["state"] != "done"):
+        self.failed |= {job["id"]: job for job in jobs if job["state"] != "done"}
+        for job in self.failed.values():
             print(job)
         print(
             f"{len(self.texts):,} writes, each searched for; {len(self.reminders):,} reminders, "
@@ -128,7 +132,8 @@ class Traffic:
             + len(Counter(self.reminders) - planned),
             "writes doubled": sum(times > 1 for times in (stored + planned).values()),
             "writes not found at once": len(self.unfound),
-            "jobs not done": sum(job["state"] != "done" for job in jobs),
+            "jobs not done": len(self.failed),
+            "messages uncertain with no cause": max(len(doubted) - SENDERS * interruptions, 0),
             "messages lost": len(set(self.reminders) - came.keys() - doubted),
             "messages doubled": sum(times > 1 for times in came.values()),
         }
@@ -150,6 +155,9 @@ class Traffic:
             self.filed.append(text := f"Invoice {step} was paid.")
             (draft := self.folder.with_name("draft")).write_text(text)
             draft.rename(self.folder / f"{step}.md")
+            # Now, since a sync deletes the jobs of those before it.
+            newest = self.call("GET", "/jobs?limit=20")["results"]
+            self.failed |= {job["id"]: job for job in newest if job["state"] == "failed"}
             self.call("POST", f"/watches/{self.watch['id']}/sync")
             if step % 5 == 0:
                 self.backups.add(self.call("POST", "/backups")["id"])
@@ -176,8 +184,3 @@ class Traffic:
                 self.remind()
             if self._is_over.wait(self.pause):
                 return
-
-
-def conclude(broken: dict[str, int]) -> None:
-    print(broken)
-    raise SystemExit("A promise was broken." if any(broken.values()) else 0)

@@ -43,6 +43,11 @@ def assert_it_does_the_main_job(palace):
     palace.run("mine", "shop")
     assert palace.json("search", "refund")["results"][0]["text"].startswith("Money back")
     assert_console_is_whole(palace.serve())
+    palace.run("backup", "shop.zip")
+    palace.run("stop")
+    palace.env["PALACE_HOME"] = str(palace.folder / "restored")
+    palace.run("restore", "shop.zip")
+    assert palace.json("search", "refund")["results"][0]["text"].startswith("Money back")
     palace.run("stop")
     assert palace.processes() == []
 

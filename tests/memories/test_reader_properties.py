@@ -1,5 +1,7 @@
 """Whatever was said comes out of a reader whole, in order and with its place."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,6 +61,22 @@ def test_a_chat_gives_each_turn_once_and_word_for_word(folder, program, pairs, e
 
     assert [(turn.origin, turn.text) for turn in turns] == [turn for _, turn in spoken(pairs)]
     assert len({turn.key for turn in turns}) == len(turns)
+    if program in ("claude code", "codex"):  # an export's turns have no lines
+        lines = path.read_text(encoding).split("\n")
+        for turn in turns:
+            assert json.dumps(turn.text) in json.dumps(
+                json.loads(lines[turn.locator["lines"][0] - 1])
+            )
+
+
+@few
+@given(st.lists(said, min_size=1, max_size=5), st.randoms(use_true_random=False))
+def test_slacks_messages_come_word_for_word_and_in_the_order_of_their_times(folder, texts, random):
+    messages = [samples.slack_message(text, second) for second, text in enumerate(texts)]
+    random.shuffle(messages)
+    (path := folder / "2024-03-09.json").write_text(samples.as_json(*messages))
+    (day,) = chats.conversations(Log(ChatFile(path), pytest.fail))
+    assert [turn.text for turn in day.turns] == texts
 
 
 @few

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
@@ -146,7 +147,7 @@ def test_a_search_takes_a_fixed_number_of_queries(
     assert len(scans) == 6
 
 
-@pytest.mark.parametrize("exact_up_to", [0, 5000], ids=["hnsw", "exact"])
+@pytest.mark.parametrize("by_index", [True, False], ids=["hnsw", "exact"])
 @pytest.mark.parametrize(
     "only",
     [
@@ -160,10 +161,8 @@ def test_a_search_takes_a_fixed_number_of_queries(
     ],
     ids=lambda only: next(iter(only)),
 )
-def test_a_filter_loses_nothing_among_many_better_matches(
-    real_model, monkeypatch, exact_up_to, only
-):
-    monkeypatch.setattr(meaning, "EXACT_SCAN_DRAWERS", exact_up_to)
+def test_a_filter_loses_nothing_among_many_better_matches(real_model, monkeypatch, by_index, only):
+    monkeypatch.setattr(meaning, "_needs_the_index", lambda *_: by_index)
     converse(*(f"Ana: apple {n}" for n in range(150)), wing="large")
     text = "Among much else in the cellar there is one apple."
     place = {"wing": only.get("wing", "large"), "world": only.get("world", "real").lower()}
@@ -179,6 +178,27 @@ def test_a_filter_loses_nothing_among_many_better_matches(
 
     for channel in ("word_weight", "vector_weight"):
         assert found("apple", **only, **{channel: 0}) == [text]
+
+
+@pytest.mark.parametrize(
+    ("drawers", "of", "roughly", "by_index"),
+    [
+        (5000, 5000, False, False),
+        (10_000, 10_000, False, True),
+        (10_000, 100_000, False, False),
+        (10_000, 100_000, True, True),
+        (50_000, 100_000, False, True),
+        (100_000, 1_000_000, False, False),
+        (200_000, 1_000_000, False, True),
+        (250_000, 10_000_000, False, True),
+    ],
+)
+def test_only_a_large_share_of_many_drawers_takes_the_index(
+    monkeypatch, drawers, of, roughly, by_index
+):
+    monkeypatch.setattr(meaning, "_palace_size", lambda reach: of)
+    reach = SimpleNamespace(size=drawers, scope=SimpleNamespace(is_narrowed=False))
+    assert meaning._needs_the_index(reach, roughly) == by_index
 
 
 def test_a_common_term_past_the_effort_gives_its_weightiest(monkeypatch):
