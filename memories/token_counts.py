@@ -16,7 +16,8 @@ _COMMON_HAN = "".join(
 
 # Each kind of piece, with its cost in tokens for itself and for each of its bytes.
 _COSTS = {
-    r"(?=[A-Za-z+/]*\d)(?=\d*[A-Za-z+/])[A-Za-z0-9+/]{8,64}": (0.5, 0.8),  # hashes and ids
+    # Hashes and ids. To look further ahead than the piece would be quadratic in a long word.
+    r"(?=[A-Za-z+/]{0,63}\d)(?=\d{0,63}[A-Za-z+/])[A-Za-z0-9+/]{8,64}": (0.5, 0.8),
     r"[A-Z]?[a-z]{1,6}(?![a-z])": (1.1, 0),
     r"[A-Z]?[a-z]{1,64}": (0, 0.28),
     r"[A-Z]{1,64}(?![a-z])": (0.5, 0.45),

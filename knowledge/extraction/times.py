@@ -38,8 +38,8 @@ _AFTER = re.compile(
     rf"\bin {_COUNT} (day|week|month|year)s?\b|{_COUNT}个?({'|'.join(_UNITS)})[以之]?[后内]"
 )
 _WEEKDAY = re.compile(rf"\b(last|next|this)? ?({'|'.join(_WEEKDAYS)})\b")
-_HAN_WEEKDAY = re.compile(r"(上*|下*|[这本])个?(?:周|星期|礼拜)([一二三四五六日天])")
-_NEXT = re.compile(r"\bnext (week|month|year)\b|(下+|明)个?(周|星期|礼拜|月|年)")
+_HAN_WEEKDAY = re.compile(r"(上{0,9}|下{0,9}|[这本])个?(?:周|星期|礼拜)([一二三四五六日天])")
+_NEXT = re.compile(r"\bnext (week|month|year)\b|(下{1,9}|明)个?(周|星期|礼拜|月|年)")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = re.compile(rf"\b({'|'.join(_MONTHS)})[a-z]*\b|{_COUNT}月")
 _DAY = re.compile(rf"\b(\d\d?)(?:st|nd|rd|th)?\b(?![:.]\d| ?[ap]m)|{_COUNT}[号日]")

@@ -79,13 +79,14 @@ def _rules(lines: Iterable[str], base: str) -> Iterator[Rule]:
         line = line[: len(bare) + bare.endswith("\\")]
         line = re.sub(r"\[:(\w+):\]", lambda match: _POSIX_CLASSES.get(match[1], match[0]), line)
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"):  # of `[[`, which means nothing to git
                 pattern = GitIgnoreSpecPattern(line.removesuffix("/"))
+                if not pattern.regex or pattern.include is None:
+                    continue
+                regex = re.compile(pattern.regex.pattern.replace(_ALL_BELOW, "$"), re.DOTALL)
         except (ValueError, re.error):  # git passes over a malformed pattern too
             continue
-        if pattern.regex and pattern.include is not None:
-            regex = re.compile(pattern.regex.pattern.replace(_ALL_BELOW, "$"), re.DOTALL)
-            yield Rule(base, regex, pattern.include, folders_only=line.endswith("/"))
+        yield Rule(base, regex, pattern.include, folders_only=line.endswith("/"))
 
 
 @cache

@@ -77,6 +77,10 @@ def test_a_day_is_worked_out_from_when_the_words_were_said(words, is_ahead, day)
     assert (moment and f"{moment:%Y-%m-%d}") == (day and f"2026-{day}")
 
 
+def test_a_stutter_of_weeks_does_not_run_off_the_calendar():
+    assert day_named("上" * 200_000 + "周五", MONDAY, is_ahead=False) < MONDAY
+
+
 def test_what_is_extracted_is_an_inference_that_cites_its_words(extract):
     converse(
         "Ana: I moved to Oslo last month, and I love\noolong tea.",

@@ -49,6 +49,12 @@ def test_rules_above_the_named_folder_never_exclude_all_of_it(tmp_path, rule):
     assert walked(tmp_path / "data") == {"x.md", "in/y.md"}
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_bracket_within_brackets_is_matched_without_a_warning(tmp_path):
+    write(tmp_path, {".gitignore": "[[]draft]*", "[draft] a.md": "x", "b.md": "y"})
+    assert walked(tmp_path) == {"b.md"}
+
+
 def test_exclude_patterns_apply_like_an_ignore_file(tmp_path):
     write(tmp_path, {"mempalace.yaml": "exclude_patterns: [old/]", "old/a": "a", "b": "b"})
     assert walked(tmp_path) == {"b"}

@@ -191,3 +191,7 @@ def test_a_long_wrapper_is_stored_but_never_injected_or_taken_for_the_users():
 
 def test_a_misspelt_wing_is_noted():
     assert call("wake_up", wing="shpo")["notes"] == ["No wing is named 'shpo'."]
+
+
+def test_a_digit_far_off_does_not_make_a_hash_of_a_long_word():
+    assert count_tokens("acgt" * 1600 + "1") < 1.1 * count_tokens("acgt" * 1600)
