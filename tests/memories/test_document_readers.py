@@ -207,6 +207,25 @@ def test_a_merged_cell_is_in_each_of_its_rows_and_an_empty_result_is_empty(tmp_p
     assert lines_in(path)[-2:] == ["Site: North | Q1 Kilos: 2", "Q1 Kilos: 3"]
 
 
+def test_a_row_far_past_excels_last_is_called_damage(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Pear", 2])
+    book.save(path := tmp_path / "a.xlsx")
+    rewrite(path, '<row r="1"', '<row r="12345678"')
+    with pytest.raises(Unreadable, match="past Excel's last"):
+        lines_in(path)
+
+
+def test_a_word_table_is_read_despite_a_span_of_5000_digits(tmp_path):
+    document = docx.Document()
+    row = document.add_table(1, 3).rows[0]
+    row.cells[0].merge(row.cells[1]).text, row.cells[2].text = "Pear", "Plum"
+    document.save(path := tmp_path / "a.docx")
+    rewrite(path, 'gridSpan w:val="2"', f'gridSpan w:val="{"9" * 5000}"')
+    (line,) = lines_in(path)
+    assert line.replace("|", "").split() == ["Pear", "Plum"]
+
+
 def test_a_sheet_keeps_its_title_dates_shares_and_formulas(tmp_path):
     book = openpyxl.Workbook()
     sheet = book.active

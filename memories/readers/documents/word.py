@@ -135,7 +135,7 @@ def _rows(table: Any) -> Iterator[list[str]]:
 
 
 def _count(value: str | None, default: int) -> int:
-    return min(int(value), 100) if value and value.isdecimal() else default
+    return min(int(value[:9]), 100) if value and value.isdecimal() else default
 
 
 def _within(element: Any, *tags: str) -> Iterator[Any]:

@@ -10,11 +10,14 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import column_index_from_string
 
+from memories.errors import Unreadable
 from memories.readers.documents import tables
 from memories.readers.documents.items import Item
 
 _NEVER_CALCULATED = re.compile(rb"</f>\s*(?:<v\s*/>|<v></v>|</c>)")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
+# openpyxl would count its way there, through empty rows.
+_FAR_ROW = re.compile(rb'row r="\d{8}')
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)')
 _PADDING = re.compile(r'("[^"]*"|\\.)|[_*].|\[[^\]]*\]')
 # Not after a comma, which divides by a thousand what the unit is of.
@@ -52,6 +55,8 @@ def _survey(sheet: Any) -> tuple[bool, Merges]:
     with sheet._get_source() as xml:
         while more := xml.read(2**20):
             block = block[-100:] + more
+            if _FAR_ROW.search(block):
+                raise Unreadable("It is damaged: a row's number is far past Excel's last.")
             has_bare_formulas = has_bare_formulas or bool(_NEVER_CALCULATED.search(block))
             for letters, first, last in _MERGED.findall(block):
                 column = column_index_from_string(letters.decode()) - 1
