@@ -29,13 +29,17 @@ def marks_of(drawer: Drawer, terms: Collection[str], previous: Collection[str]) 
     """`previous` holds the terms of the turn before, if there is one."""
     marks = {SAYS_WHEN: float(bool(_TIME.search(drawer.text)))}
     if drawer.kind == Kind.TURN:
-        marks[ASKS] = float("?" in drawer.text or "？" in drawer.text)
+        marks[ASKS] = float(is_asking(drawer.text))
         marks[FRESH] = sum(term not in previous for term in terms) / (len(terms) + 1)
     if drawer.origin != Origin.TOOL:
         marks |= dict.fromkeys(speaker_marks(drawer.speaker), 1.0)
     if drawer.locator.get("defines"):
         marks |= dict.fromkeys(definition_marks(drawer.locator["symbol"]), 1.0)
     return {mark: value for mark, value in marks.items() if value}
+
+
+def is_asking(text: str) -> bool:
+    return "?" in text or "？" in text
 
 
 @lru_cache(maxsize=1024)

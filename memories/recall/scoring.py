@@ -23,7 +23,7 @@ BY_WORDS = {
     "words_near": 0.6,  # the same, with each term at its best within two turns
     "words_wide": 0.5,  # the same, within four
     "conversation": 0.1,  # the same, anywhere in what was fetched of its conversation
-    "repeats": 1.0,  # the question nearly repeats it
+    "repeats": 1.0,  # it holds nearly all of a long question, or of a few keywords
     "cue": 1.0,  # it holds an identifier or a quoted phrase
     "defines": 0.5,  # it defines a symbol that was asked for
 }
@@ -100,7 +100,7 @@ def score(
         "words_near": share @ np.max([w * context.at(n, held) for n, w in NEAR.items()], axis=0),
         "words_wide": share @ np.max([context.at(offset, held) for offset in WIDE], axis=0),
         "conversation": share @ context.best_in_conversation(held),
-        "repeats": (2 * coverage - 1).clip(0) * (len(idf) >= REPEAT_TERMS),
+        "repeats": (2 * coverage - 1).clip(0) * (len(idf) >= REPEAT_TERMS or question.is_keywords),
         "cue": cue,
         "defines": strongest({m: 1 if "." in m else 0.7 for m in question.definitions}),
         "speaker": np.maximum(

@@ -45,6 +45,14 @@ def test_a_question_in_a_long_prompt_finds_its_answer(notes, query, note):
     assert found(query)[0] == NOTES[note]
 
 
+def test_a_keyword_finds_the_turn_that_has_it_before_the_reply_to_that_turn():
+    converse(
+        "Ana: 今天天气不错。", "Bo: 是啊。", "Ana: 我对花生过敏，点菜时注意一下。", "Bo: 记下了。"
+    )
+    embed()
+    assert "花生" in found("花生")[0]
+
+
 def test_a_cue_outside_the_question_still_brings_its_drawer(notes):
     query = f"{RULES} The log said ERR-4021. {RULES}\n\nWhere do we hide the key?"
     assert set(found(query, limit=2)) == set(NOTES[:2])

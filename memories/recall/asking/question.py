@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
-from memories.indexing.marks import definition_marks, speaker_mark
+from memories.indexing.marks import definition_marks, is_asking, speaker_mark
 from memories.indexing.terms import is_unspaced, terms_of, tokens_of
 from memories.recall.asking import cues
 from memories.recall.asking.periods import When, when_in
@@ -19,6 +19,7 @@ SMALLEST_SIZE = 100
 # more often than ids and error codes.
 OUTSIDE_CUE = 0.35
 OUTSIDE_CODE = 0.8
+MOST_KEYWORDS = 3
 NAME_LENGTHS = (4, 3, 2)  # of a name in unspaced script
 
 _IN_SCOPE = """
@@ -47,6 +48,7 @@ class Question:
     when: When
     date_terms: list[str]
     asks_when: bool
+    is_keywords: bool  # a few words to look up, and no question
 
 
 def understand(reading: str, query: str, reach: Reach) -> Question:
@@ -92,6 +94,7 @@ def understand(reading: str, query: str, reach: Reach) -> Question:
         when=when,
         date_terms=[] if when.is_relative else terms_of(when.words),
         asks_when=bool(_ASKS_WHEN.search(reading)),
+        is_keywords=len(reading.split()) <= MOST_KEYWORDS and not is_asking(reading),
     )
 
 
