@@ -102,8 +102,17 @@ class ChatMining:
             if mined.added or self._place() != self.started_at:
                 yield
         if outcome:
-            self.outcomes.add(outcome)
+            self._count((mined.wing.name, conversation.key), outcome)
+
+    def _count(self, chat: tuple[str, str], outcome: Outcome) -> None:
+        """A thread that goes on in the next day's file is still one new chat."""
+        if chat in self.run.new_chats and outcome != Outcome.UNCHANGED:
+            outcome = Outcome.NEW
+        else:
             self.run.report.conversations[outcome] += 1
+        self.outcomes.add(outcome)
+        if outcome == Outcome.NEW:
+            self.run.new_chats.add(chat)
 
     def _append(self, conversation: Conversation, turns: list[Turn], *, is_first: bool) -> Mined:
         wing = self.run.wings.of_log(self.found.project, conversation)

@@ -42,6 +42,7 @@ class Run:
         self.exclusions = Exclusions(settings.PALACE_SHARED_FOLDER)
         self.absences = Absences(self.survey)
         self.parser = Parser()
+        self.new_chats: set[tuple[str, str]] = set()  # by their wings' names and their keys
         self.has_imports = Source.objects.filter(
             key__startswith=Source.IMPORTED, archived_at=None
         ).exists()

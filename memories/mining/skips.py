@@ -25,7 +25,7 @@ class Reason(StrEnum):
     CHAT_LOG = "chat file; name it, or mine it with --mode convos"
     NOT_A_CHAT = "not a chat format that Palace reads"
     DATA = "JSON, and no chat; --mode project stores it as a file"
-    COMPANION = "comes with an export, and adds nothing to its chats"
+    COMPANION = "part of an export that adds nothing to its chats"
     NO_TURNS = "chat file in which nothing was said"
     ERASED = "erased; --even-erased stores it again"
     EXCLUDED = "excluded from memory; see `palace exclude`"

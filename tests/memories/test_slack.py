@@ -93,7 +93,8 @@ def test_a_thread_is_one_conversation_across_days_and_outlives_its_parent(tmp_pa
             )
         ],
     }
-    mine(write(tmp_path, slack_export(days, "build")))
+    report = mine(write(tmp_path, slack_export(days, "build")))
+    assert +report.conversations == {"new": 2}
     assert texts(source=saying("First").source) == ["First reply.", "Second reply."]
     assert len(texts()) == 3
 
