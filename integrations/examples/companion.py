@@ -1,6 +1,6 @@
 """A companion makes a promise, follows it up once the owner agrees, and keeps it.
 
-uv run integrations/examples/companion.py
+uv run --no-dev integrations/examples/companion.py
 """
 
 from datetime import UTC, datetime

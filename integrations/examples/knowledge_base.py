@@ -1,6 +1,6 @@
 """A handbook answers with its source, and a new edition reaches what was concluded from the old.
 
-uv run integrations/examples/knowledge_base.py
+uv run --no-dev integrations/examples/knowledge_base.py
 """
 
 import tempfile

@@ -1,6 +1,6 @@
 """An agent stops in the middle of a job, and a new session on another host picks it up.
 
-uv run integrations/examples/resumed_work.py
+uv run --no-dev integrations/examples/resumed_work.py
 """
 
 from stage import expect, scratch_wing

@@ -58,11 +58,14 @@ class Revising(Step):
         first, *others = (drawer_of(row).uid for row in self.rows)
         reply = self.operate(self.name, id=first, **answers | ({"also": others} if others else {}))
         if similar := [drawer["id"] for drawer in reply.get("similar", ())]:
-            count = len(similar)
-            still = ngettext("%d similar drawer is", "%d similar drawers are", count) % count
+            warning = ngettext(
+                "%d similar drawer is still active. Check it for the same mistake.",
+                "%d similar drawers are still active. Check them for the same mistake.",
+                len(similar),
+            )
             link = f"{reverse('admin:memories_drawer_changelist')}?uid__in={','.join(similar)}"
             text = format_html(
-                '<a class="underline" href="{}">{} {}</a>', link, still, _("active.")
+                '<a class="underline" href="{}">{}</a>', link, warning % len(similar)
             )
             messages.warning(self.request, text)
         return reply

@@ -49,7 +49,7 @@ def restore(
         if record.supervisor(home):
             raise Conflict(
                 f"Palace is running on {home.path}. A restore needs an empty home, and no server: "
-                "set PALACE_HOME to a new folder, or run `palace stop`."
+                "set PALACE_HOME to a new folder. If this one is empty, `palace stop` is enough."
             )
         with record.exclusively(home):
             restoring.restore(backup)

@@ -27,7 +27,11 @@ def _from_now(time: Text) -> Text:
     words = (time or "").strip().lower()
     if delay := _DELAY.fullmatch(words):
         return (datetime.now(UTC) + timedelta(**{f"{delay[2]}s": int(delay[1])})).isoformat()
-    return datetime.now(UTC).isoformat() if words == "now" else time
+    if words == "now":
+        return datetime.now(UTC).isoformat()
+    if words[:1].isalpha():
+        raise typer.BadParameter(f"Use {_DUE}")
+    return time
 
 
 Kind = Annotated[
@@ -109,7 +113,11 @@ def list_tasks(
         ]
     )
     if not tasks:
-        say("There is none. `palace contact add` makes one.")
+        say(
+            "Nothing waits for you."
+            if suggested
+            else "There is none. `palace contact add` makes one."
+        )
 
 
 @app.command("show")

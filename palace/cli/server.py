@@ -45,7 +45,12 @@ def stop() -> None:
     """Stop all of this home's processes, the database too."""
     from palace.server import lifecycle
 
-    say("Stopped." if lifecycle.stop(Home.current()) else "Nothing was running.")
+    home = Home.current()
+    say(
+        f"Stopped the palace in {home.path}."
+        if lifecycle.stop(home)
+        else f"Nothing was running in {home.path}."
+    )
 
 
 def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:

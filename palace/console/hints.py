@@ -58,6 +58,7 @@ THEME_WORDS = [
     _("Select record"),
     _("True"),
     _("False"),
+    _("Welcome back to"),
 ]
 
 

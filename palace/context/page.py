@@ -109,7 +109,7 @@ def label_of(drawer: Drawer) -> str:
         parts.append(f"{drawer.commitment_state} {drawer.kind}".strip())
     parts.append("generated" * bool(drawer.generated_by))
     parts.append("not yet reviewed" * (drawer.unreviewed and drawer.kind == Kind.AGREEMENT))
-    parts.append("corrected" if drawer.corrected else "confirmed" * drawer.confirmed)
+    parts += ["corrected" * drawer.corrected, "confirmed by the user" * drawer.confirmed]
     return ", ".join(filter(None, parts))
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -120,6 +121,8 @@ class EmbeddedDatabase:
         programs = Programs(self.home, self.folder, other_programs)
         if not self.data.exists():
             self._refuse_if_lost()
+            if self.data.name == "data":  # so that a mistyped PALACE_HOME is noticed
+                print(f"Making a new palace in {self.home.path}.", file=sys.stderr)
             self._create(programs)
         self.home.database_marker.touch()
         if self.major != programs.major and not other_programs:

@@ -74,7 +74,8 @@ def _listen(host: str, port: int, *, or_any: bool = False) -> socket.socket:
             return _listen(host, 0)
         if error.errno == errno.EADDRINUSE:
             cause = (
-                f"Port {port} is already in use. Stop what uses it, or choose another with --port."
+                f"Port {port} is already in use, perhaps by a palace in another home. "
+                "Stop what uses it, or choose another with --port."
             )
         else:
             cause = f"Cannot listen on {host}:{port}: {error.strerror}. Check --host and --port."

@@ -1,6 +1,7 @@
 """Keeping the database, the web process and the django-q2 clusters running."""
 
 import logging
+import shlex
 import signal
 import socket
 import threading
@@ -59,7 +60,10 @@ class Supervisor:
                 child.start()
             if self.url:
                 url = settings.PALACE_PUBLIC_URL or self.url
-                logger.info("Palace is at %s. `palace console` logs you in; Ctrl-C stops it.", url)
+                command = "palace console"
+                if self.home.path != Home.default().path:
+                    command = f"PALACE_HOME={shlex.quote(str(self.home.path))} {command}"
+                logger.info("Palace is at %s. `%s` logs you in; Ctrl-C stops it.", url, command)
             else:
                 logger.info("Palace's workers are running. Ctrl-C stops them.")
             self._watch(until_idle)

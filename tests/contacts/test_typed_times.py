@@ -20,4 +20,5 @@ def test_a_reminder_is_set_by_a_delay_or_by_the_clock(commands, time_machine, ty
 
 
 def test_other_words_are_refused(commands):
-    assert "not a date" in commands.refusal("contact", "add", "Tea.", "--at", "in a bit")
+    assert "in 2 days" in commands.refusal("contact", "add", "Tea.", "--at", "in a bit")
+    assert "not a date" in commands.refusal("contact", "add", "Tea.", "--at", "2026-13-01")

@@ -55,7 +55,7 @@ def test_the_owners_correction_is_a_signed_revision_that_every_read_sees(real_mo
 
     assert (reply["id"], reply["revision"], reply["corrected"]) == (drawer.uid, 2, True)
     assert found("boiler") == []
-    assert "corrected] The piano" in call("wake_up")["text"]
+    assert "corrected, confirmed by the user] The piano" in call("wake_up")["text"]
     assert embed() == 1
     assert found("musical instrument", word_weight=0, min_score=0.3) == [reply["text"]]
     newest, oldest = call("history", id=drawer.uid)["results"]
@@ -151,7 +151,7 @@ def test_an_exchange_shows_a_correction_in_place(turns):
     again = revise("correct", saying("more food"), text="Order more hay.")
     page = call("read_on", id=reply["id"])
     assert [each["id"] for each in page["results"]] == [again["id"], turns[3].uid]
-    assert "corrected] Order more hay." in page["text"]
+    assert "corrected, confirmed by the user] Order more hay." in page["text"]
 
 
 @pytest.mark.parametrize("embedded", [False, True])
