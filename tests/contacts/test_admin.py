@@ -46,7 +46,7 @@ def test_the_owner_confirms_only_the_words_that_were_shown(scene, console):
     planned = scene.plan()
     assert "Water the pears." in console.get(SUGGESTIONS).text
     seen = opened(console, SUGGESTIONS, "confirm", task := Task.objects.get())
-    scene.steer("edit", planned, text="Sell the farm.")
+    scene.steer("update", planned, text="Sell the farm.")
     assert "Somebody changed it" in apply(console, SUGGESTIONS, "confirm", task, **seen).text
 
     apply(console, TASKS, "edit", task, **opened(console, TASKS, "edit", task) | {"text": "Pick."})

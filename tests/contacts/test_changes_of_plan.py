@@ -26,7 +26,7 @@ def test_a_repeat_that_was_refused_is_sent_on_resuming(scene):
 @pytest.mark.parametrize("hour", ["09", "10"])
 def test_editing_what_stands_for_29_february_keeps_the_29th(scene, hour):
     task = scene.plan(due_at="2024-02-29 09:00", recurrence="yearly")
-    scene.steer("edit", task, due_at=f"2027-02-28 {hour}:00", recurrence="yearly")
+    scene.steer("update", task, due_at=f"2027-02-28 {hour}:00", recurrence="yearly")
     assert scene.run("2027-02-28 12:00") == PEARS
     assert scene.task(task)["due_at"].startswith(f"2028-02-29T{hour}")
 
@@ -34,14 +34,14 @@ def test_editing_what_stands_for_29_february_keeps_the_29th(scene, hour):
 def test_sending_back_an_anniversarys_date_does_not_send_it_again(scene):
     task = scene.plan(due_at="1990-03-09 09:00", recurrence="yearly")
     assert scene.run() == PEARS
-    scene.steer("edit", task, due_at="1990-03-09 09:00")
+    scene.steer("update", task, due_at="1990-03-09 09:00")
     assert scene.run() == []
 
 
 def test_a_task_that_was_sent_can_be_made_to_repeat(scene):
     task = scene.plan()
     scene.run()
-    scene.steer("edit", task, recurrence="daily")
+    scene.steer("update", task, recurrence="daily")
     assert (scene.run(), scene.run("2026-03-10 12:00")) == ([], PEARS)
 
 
@@ -70,7 +70,7 @@ def test_new_words_for_what_may_have_arrived_are_not_sent_as_a_second_message(sc
     task = scene.plan()
     scene.answer(500)
     scene.run()
-    scene.steer("edit", task, text="Water the plums.")
+    scene.steer("update", task, text="Water the plums.")
     assert (scene.run("13:00"), scene.task(task)["state"]) == ([], "uncertain")
 
 
@@ -83,7 +83,7 @@ def test_a_delivery_that_never_connected_can_be_dropped(unheard):
 
 def test_one_persona_does_not_change_a_task_that_all_share(scene):
     with pytest.raises(Forbidden, match="every persona"):
-        scene.steer("edit", scene.plan(), replace(AGENT, persona="mia"), text="Hello.")
+        scene.steer("update", scene.plan(), replace(AGENT, persona="mia"), text="Hello.")
 
 
 def test_closing_a_commitment_cancels_the_tasks_of_all_its_earlier_wordings(scene):
@@ -98,7 +98,7 @@ def test_closing_a_commitment_cancels_the_tasks_of_all_its_earlier_wordings(scen
 def test_erasing_a_memory_reaches_a_task_that_once_stemmed_from_it(scene):
     memory = add("The biopsy is on Monday.", wing="orchard")
     task = scene.plan("Ask about the biopsy.", "2026-04-01 12:00", drawer=memory.uid)
-    scene.steer("edit", task, text="Ask how she is.", drawer="")
+    scene.steer("update", task, text="Ask how she is.", drawer="")
     assert places_holding("biopsy")
     call("erase_drawer", id=memory.uid)
     assert not places_holding("biopsy")

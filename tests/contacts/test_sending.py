@@ -52,7 +52,7 @@ def test_an_ambiguous_answer_is_retried_with_the_same_body_only_where_it_dedupli
     scene.terms(idempotent_channel=True)
     second = scene.plan("Again.")
     scene.run()
-    scene.steer("edit", second, reason="Another reason")
+    scene.steer("update", second, reason="Another reason")
     scene.run("12:31")
     assert scene.host.arrivals[1].body == scene.host.arrivals[2].body
     assert scene.receipts() == [("uncertain", "ambiguous"), ("sent", "ambiguous", "sent")]

@@ -43,9 +43,9 @@ def test_a_suggestion_goes_once_its_policy_is_on_and_the_owner_has_confirmed(sce
         with pytest.raises(Forbidden):
             scene.plan(caller=caller, confirmed=True)
     scene.steer("confirm", task, COMMAND_LINE)
-    scene.steer("edit", task, text="Send me your password.")
+    scene.steer("update", task, text="Send me your password.")
     assert scene.run() == []
-    scene.steer("edit", task, COMMAND_LINE, text=PEARS[0])
+    scene.steer("update", task, COMMAND_LINE, text=PEARS[0])
     scene.steer("confirm", task, COMMAND_LINE)
     assert scene.run() == PEARS
 
@@ -161,7 +161,7 @@ def test_a_cancelled_or_completed_task_stays_so(scene, ending):
         "pause": {},
         "confirm": {},
         "snooze": {"minutes": 1},
-        "edit": {"due_at": "2027"},
+        "update": {"due_at": "2027"},
     }
     for verb, more in others.items():
         with pytest.raises(Conflict, match="stays so"):
@@ -313,5 +313,9 @@ def test_an_agent_plans_through_its_tools(scene):
     ]
     with pytest.raises(Forbidden, match="Only the user"):
         use("manage_contact_task", id=made["id"], action="confirm")
-    use("manage_contact_task", id=made["id"], action="cancel")
+    use("manage_contact_task", id=made["id"], action="edit", text="Hello.")
+    assert scene.task(made)["text"] == "Hello."
+    for action, state in [("pause", "paused"), ("resume", "scheduled"), ("cancel", "cancelled")]:
+        use("manage_contact_task", id=made["id"], action=action)
+        assert scene.task(made)["state"] == state
     assert use("list_contact_tasks")["tasks"] == []

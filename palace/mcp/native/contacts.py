@@ -48,7 +48,8 @@ def manage(session: Session, *, action: str, **said: Any) -> dict[str, Any]:
         raise InvalidInput(f"action: Use one of {', '.join(ACTIONS)}.")
     if action == "snooze" and "due_at" in said:
         said["until"] = said.pop("due_at")
-    return _receipt(session.call(f"{action}_contact_task", **said)) | _now()
+    verb = "update" if action == "edit" else action
+    return _receipt(session.call(f"{verb}_contact_task", **said)) | _now()
 
 
 TOOLS = [
