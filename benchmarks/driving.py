@@ -18,6 +18,7 @@ from palace.server import record
 
 COMMAND = str(Path(sys.executable).with_name("palace"))
 MCP_HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+SCHEDULER_ROUND_SECONDS = 100  # its schedule is due each minute, and looked at every half minute
 
 
 def mcp_search(query: str) -> str:
@@ -103,6 +104,17 @@ class Palace:
     def settle(self) -> None:
         while self.api("GET", "/status")["unembedded"]:
             time.sleep(0.5)
+
+    def rest(self) -> None:
+        """Wait out the work that the server starts by itself, such as organising a new wing."""
+        busy_at = time.monotonic()
+        while time.monotonic() - busy_at < SCHEDULER_ROUND_SECONDS:
+            status = self.api("GET", "/status")
+            if "failed" in status["jobs"]:
+                raise SystemExit(f"A job failed: {status['notes']}")
+            if status["jobs"]:
+                busy_at = time.monotonic()
+            time.sleep(1)
 
     def request(
         self, method: str, path: str, body: str | None = None, **headers: str

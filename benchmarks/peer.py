@@ -49,7 +49,8 @@ def report_search(palace: Palace, peer: MemPalace, questions: list[str]) -> None
     }
     unasked = iter(questions)
     with peer.serving():
-        drawers = palace.serve().api("GET", "/status")["drawers"]
+        palace.serve().rest()
+        drawers = palace.api("GET", "/status")["drawers"]
         print(f"drawers: Palace {drawers:,}, MemPalace {peer.tool('status')['total_drawers']:,}")
         for label, pause, blocks in ROUNDS:
             times: dict[str, list[float]] = {name: [] for name in systems}

@@ -16,6 +16,7 @@ import psutil
 from benchmarks import corpus, locomo
 from benchmarks.driving import Palace, conclude, workspace
 from benchmarks.load import WINGS, fill
+from benchmarks.peaks import peak_memory
 from palace import startup
 
 SIZES = (10_000, 100_000)
@@ -110,8 +111,17 @@ def report_nearest(
     return float(min(map(mean, shares.values())))
 
 
+def report_organising(palace: Palace, question: str) -> None:
+    """A server begins with the wings that are new to it. A kept palace has none."""
+    assert palace.server  # noqa: S101
+    palace.api("POST", "/search", {"query": question, "mode": "deep"})
+    with peak_memory(psutil.Process(palace.server.pid)) as peak:
+        palace.rest()
+    print(f"while it organises, with both models loaded: at most {peak.megabytes} MB PSS")
+
+
 def report_memory(palace: Palace, question: str, texts: list[str]) -> int:
-    """At its most: both models loaded, and an import being embedded."""
+    """With both models loaded, and an import being embedded."""
     assert palace.server  # noqa: S101
     palace.api("POST", "/search", {"query": question, "mode": "deep"})
     stamp = os.urandom(4).hex()  # or the vectors of an earlier run would be reused
@@ -146,8 +156,9 @@ def main() -> None:
     ):
         for palace, size in zip((small, large), SIZES, strict=True):
             fill(palace, arguments.file, size)
+        report_organising(large.serve(), questions[0])
+        small.serve().rest()
         for palace in (small, large):
-            palace.serve().settle()
             for question in questions[-20:]:
                 palace.timed_search(question)
         growth = report_growth([small, large], SIZES, questions)
