@@ -1,6 +1,7 @@
 """Connecting agents: `palace install`, `uninstall`, `exclude`, `hook`, `mcp` and `token`."""
 
 import os
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +17,7 @@ from palace.cli.output import format_time, say, show, show_json, show_table
 from palace.cli.run_operation import call, fetch_rows, fetch_rows_by_name
 from palace.local.config import Config
 from palace.local.home import Home, write_private
-from palace.local.hosts import CLAUDE_CODE, CLAUDE_DESKTOP, CODEX, HOSTS, OPENCLAW, Host
+from palace.local.hosts import CLAUDE_CODE, HOSTS, OPENCLAW, Host
 
 if TYPE_CHECKING:
     from palace.hosts.install.hosts import Connection
@@ -83,34 +84,17 @@ def install(
         palace install claude-code
         palace install codex --project ~/code/shop --dry-run
     """
-    from palace.hosts.install import openclaw
-    from palace.hosts.install.hosts import Connection, list_settings_only_in_environment
+    from palace.hosts.install.hosts import Connection
 
     chosen = HOSTS[host] if host else None
-    wing = wing or (openclaw.DEFAULT_WING if chosen is OPENCLAW else "")
     connection = Connection(
         project=project,
-        wing=wing and checked_name(wing),
+        wing=checked_name(wing) if wing else "",
         persona=checked_name(persona) if persona else "",
         tools=tools.value if tools else "",
     )
     if chosen:
-        _edit_settings(chosen, connection, dry_run)
-    if chosen is CLAUDE_CODE:
-        say(
-            f"Claude Code {'would be' if dry_run else 'is'} allowed to read and add memories "
-            "without asking. It still asks before it changes or removes one, or sets a reminder."
-        )
-    if chosen is OPENCLAW:
-        for folder, agents_wing in openclaw.list_workspaces(connection).items():
-            _watch_workspace(folder, agents_wing, connection.persona, dry_run)
-        if explanation := openclaw.explain_missing_owner():
-            say(explanation)
-    if chosen and not chosen.passes_environment and (names := list_settings_only_in_environment()):
-        say(
-            f"This host does not pass {', '.join(names)} on to Palace, which may then use another "
-            f"database or model. Move what it needs to {Home.current().settings_file}."
-        )
+        connection = connect(chosen, connection, dry_run=dry_run)
     say(
         "Only if you use another MCP client too, give it this:"
         if chosen
@@ -119,6 +103,32 @@ def install(
     show_json({"mcpServers": {"palace": connection.mcp_server}})
     if chosen and not dry_run:
         say(f"Done. {chosen.next_step}")
+
+
+def connect(host: Host, connection: "Connection", *, dry_run: bool) -> "Connection":
+    """Connect a host and say what was done. Return the connection with the host's defaults."""
+    from palace.hosts.install import openclaw
+    from palace.hosts.install.hosts import list_settings_only_in_environment
+
+    if host is OPENCLAW:
+        connection = replace(connection, wing=connection.wing or openclaw.DEFAULT_WING)
+    _edit_settings(host, connection, dry_run)
+    if host is CLAUDE_CODE:
+        say(
+            f"Claude Code {'would be' if dry_run else 'is'} allowed to read and add memories "
+            "without asking. It still asks before it changes or removes one, or sets a reminder."
+        )
+    if host is OPENCLAW:
+        for folder, agents_wing in openclaw.list_workspaces(connection).items():
+            _watch_workspace(folder, agents_wing, connection.persona, dry_run)
+        if explanation := openclaw.explain_missing_owner():
+            say(explanation)
+    if not host.passes_environment and (names := list_settings_only_in_environment()):
+        say(
+            f"{host.title} does not pass {', '.join(names)} on to Palace, which may then use "
+            f"another database or model. Move what it needs to {Home.current().settings_file}."
+        )
+    return connection
 
 
 def uninstall(
@@ -247,16 +257,10 @@ def revoke_token(name: Annotated[str, typer.Argument(help="The token's name.")])
 
 
 def _edit_settings(host: Host, connection: "Connection", dry_run: bool) -> None:
-    from palace.hosts.install import hosts, openclaw
+    from palace.hosts.install import survey
 
-    plan = {
-        CLAUDE_CODE: hosts.plan_claude_code,
-        CODEX: hosts.plan_codex,
-        CLAUDE_DESKTOP: hosts.plan_claude_desktop,
-        OPENCLAW: openclaw.plan_openclaw,
-    }[host]
     # Every edit is planned before any is made, so that a bad file leaves everything unchanged.
-    if not (edits := plan(connection)):
+    if not (edits := survey.plan(host, connection)):
         say("Nothing needs to change.")
     for edit in edits:
         if dry_run:

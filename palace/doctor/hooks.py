@@ -5,7 +5,6 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -16,7 +15,7 @@ from memories.mining.miner import MINE_JOB
 from memories.models import Job
 from palace.doctor.findings import Finding, name_a_few, note
 from palace.hosts import spooled
-from palace.hosts.install import hosts, openclaw, service
+from palace.hosts.install import hosts, openclaw, service, survey
 from palace.local.home import Home
 from palace.local.hook import spool
 from palace.local.hosts import HOOK_EVENTS
@@ -33,7 +32,7 @@ def check_hooks() -> Iterator[Finding]:
             yield note(str(error), _("Its hooks were not checked."))
             continue
         if for_home := {
-            event: words for event, words in commands.items() if _is_for_home(home, words)
+            event: words for event, words in commands.items() if survey.is_for_home(home, words)
         }:
             is_connected = True
             yield from _check_hook_commands(host, for_home)
@@ -112,12 +111,6 @@ def _check_hook_commands(host: str, commands: dict[str, list[str]]) -> Iterator[
     if missing := set(HOOK_EVENTS) - commands.keys():
         problem = _("%(host)s has no hook for %(events)s.")
         yield Finding(problem % {"host": host, "events": name_a_few(missing)}, remedy)
-
-
-def _is_for_home(home: Home, words: list[str]) -> bool:
-    """Whether a hook with this command line stores into this home."""
-    named = dict(pairwise(words)).get("--home")
-    return (Home.at(named) if named else Home.default()).path == home.path
 
 
 def _can_run(program: str) -> bool:

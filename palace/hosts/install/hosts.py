@@ -13,7 +13,7 @@ from memories.errors import InvalidInput
 from memories.readers.decoding import decode
 from palace.hosts.install.files import TOML, Edit, Settings, ensure_nested, plan_edit, read_setting
 from palace.local.home import Home
-from palace.local.hosts import CLAUDE_CODE, CODEX, HOSTS, Host
+from palace.local.hosts import CLAUDE_CODE, CLAUDE_DESKTOP, CODEX, HOSTS, Host, choose_path
 
 NAME = "palace"
 # The events that get a hook, with the seconds that the host allows each. The hook's own limits
@@ -104,9 +104,10 @@ def plan_claude_code(connection: Connection) -> list[Edit]:
 
     set_server = partial(_set_server, connection, "mcpServers", {})
     if not connection.project:
-        folder = os.environ.get(CLAUDE_CODE.folder_variable) or Path.home()
         edits = plan_edit(CLAUDE_CODE.user_hooks_file(), set_hooks_and_permissions)
-        return edits + plan_edit(Path(folder, ".claude.json"), set_server)
+        return edits + plan_edit(
+            choose_path("$CLAUDE_CONFIG_DIR", "~") / ".claude.json", set_server
+        )
 
     def set_hooks_and_approve_server(settings: Settings) -> None:
         set_hooks_and_permissions(settings)
@@ -150,12 +151,11 @@ def _refuse_stray_settings(file: Path) -> None:
 def plan_claude_desktop(connection: Connection) -> list[Edit]:
     if connection.project:
         raise InvalidInput("Claude Desktop has no settings for one project. Use --wing instead.")
-    if sys.platform == "darwin":
-        folder = Path.home() / "Library" / "Application Support"
-    else:
-        folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    file = folder / "Claude" / "claude_desktop_config.json"
-    return plan_edit(file, partial(_set_server, connection, "mcpServers", {}))
+    return plan_edit(claude_desktop_file(), partial(_set_server, connection, "mcpServers", {}))
+
+
+def claude_desktop_file() -> Path:
+    return CLAUDE_DESKTOP.folder / "claude_desktop_config.json"
 
 
 def list_settings_only_in_environment() -> list[str]:

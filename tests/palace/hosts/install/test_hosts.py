@@ -18,7 +18,9 @@ from memories.errors import InvalidInput
 from memories.models import Watch
 from palace.cli.app import app
 from palace.doctor.hooks import check_hooks as check_hooks
-from palace.hosts.install import hosts, json_text
+from palace.hosts.install import hosts, json_text, survey
+from palace.local.home import Home
+from palace.local.hosts import HOSTS
 from palace.mcp.server import TOOL_SETS
 from tests.support.helpers import call, write
 
@@ -82,9 +84,21 @@ def test_installing_can_be_previewed_repeated_and_undone(home, host):
     once = files(home)
     run("install", host, "--wing", "w")
     assert files(home) == once != before
+    assert survey.is_connected(HOSTS[host], Home.current())
+    assert not survey.is_connected(HOSTS[host], Home.at(home / "another palace"))
 
     run("uninstall", host)
+    assert not survey.is_connected(HOSTS[host], Home.current())
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_host_and_its_past_are_found_where_its_variable_points(home, monkeypatch):
+    monkeypatch.setenv("PATH", str(home))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "~/moved")
+    write(home, {"moved/projects/-shop/memory/MEMORY.md": "A."})
+    (found,) = filter(survey.is_present, HOSTS.values())
+    assert survey.list_session_folders(found) == [home / "moved/projects"]
+    assert survey.list_memory_folders(found) == [home / "moved/projects/-shop/memory"]
 
 
 def test_a_hook_has_whole_quoted_paths_and_new_options_replace_the_old(home):
