@@ -81,7 +81,7 @@ def write_tools_page() -> str:
     }
     opening = (
         "The MCP tools, in the words that an agent reads. A client gets the set `palace`,\n"
-        "unless it asks for the other with `--tools`. [Hosts](hosts.md#mcp) has more."
+        "unless it asks for another with `--tools`. [Hosts](hosts.md#mcp) has more."
     )
     return _render_page("Tools", opening, sections)
 

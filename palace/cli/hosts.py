@@ -28,6 +28,7 @@ HostName = StrEnum("HostName", {name: name for name in HOSTS})  # type: ignore[m
 
 class ToolSet(StrEnum):
     PALACE = "palace"
+    CORE = "core"
     MEMPALACE = "mempalace"
 
 
@@ -48,7 +49,9 @@ SessionWing = Annotated[
 Tools = Annotated[
     ToolSet | None,
     typer.Option(
-        metavar="SET", help="Offer Palace's own MCP tools (the default), or MemPalace's instead."
+        metavar="SET",
+        help="The MCP tools to offer: all of Palace's, a small core that leads to the rest, or "
+        "MemPalace's.",
     ),
 ]
 OtherHome = Annotated[

@@ -17,7 +17,7 @@ from palace.local.config import Config, parse_flags
 from palace.local.home import Home
 from palace.local.server import ensure_server, read_last_error, send_request
 
-TOOL_SETS = ("palace", "mempalace")
+TOOL_SETS = ("palace", "core", "mempalace")
 RESULTS = ("both", "text")  # whether a tool's result comes as text and data, or as text alone
 START_SECONDS = 30
 CALL_SECONDS = 600  # the first search may wait for a model to be downloaded
@@ -29,7 +29,7 @@ def serve_mcp(arguments: list[str]) -> None:
     """Answer each line of standard input in a thread of its own, until the input ends."""
     query = parse_flags(arguments, "tools", "results", "wing", "persona")
     if query.setdefault("tools", TOOL_SETS[0]) not in TOOL_SETS:
-        raise InvalidInput(f"--tools is {query['tools']!r}. Use {' or '.join(TOOL_SETS)}.")
+        raise InvalidInput(f"--tools is {query['tools']!r}. Use one of {', '.join(TOOL_SETS)}.")
     if query.get("results", RESULTS[0]) not in RESULTS:
         raise InvalidInput(f"--results is {query['results']!r}. Use {' or '.join(RESULTS)}.")
     query.pop("home", None)

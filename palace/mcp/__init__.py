@@ -1,1 +1,1 @@
-"""The Model Context Protocol (MCP): the two sets of tools, and the HTTP endpoint for them."""
+"""The Model Context Protocol (MCP): the sets of tools, and the HTTP endpoint for them."""

@@ -21,19 +21,20 @@ from starlette.responses import JSONResponse
 
 from memories import limits
 from memories.callers import Role
-from memories.errors import InvalidInput, NotFound, PalaceError
+from memories.errors import InvalidInput, PalaceError
 from memories.text.storable import checked_name, storable
 from memories.wings.projects import is_excluded
 from palace import __version__, tokens
 from palace.api.middleware import check_host_and_origin
 from palace.database import readiness
 from palace.local.mcp_stdio import RESULTS
-from palace.mcp import mempalace, native
-from palace.mcp.tools import Session
+from palace.mcp import core, mempalace, native
+from palace.mcp.budgets import fit_json
+from palace.mcp.tools import Answer, Session, find_tool
 
 logger = logging.getLogger(__name__)
 
-TOOL_SETS: dict[str, ModuleType] = {"palace": native, "mempalace": mempalace}
+TOOL_SETS: dict[str, ModuleType] = {"palace": native, "core": core, "mempalace": mempalace}
 Result = TypeVar("Result")
 
 
@@ -61,7 +62,7 @@ class Endpoint:
         try:
             session = await self._run_in_thread(partial(_authenticate_session, request))
             if not (manager := self._managers.get(request.query_params.get("tools", "palace"))):
-                raise InvalidInput(f"tools: Use {' or '.join(TOOL_SETS)}.")
+                raise InvalidInput(f"tools: Use one of {', '.join(TOOL_SETS)}.")
             if request.query_params.get("results", "both") not in RESULTS:
                 raise InvalidInput(f"results: Use {' or '.join(RESULTS)}.")
         except PalaceError as error:
@@ -75,9 +76,8 @@ class Endpoint:
         return await manager.handle_request({**scope, "palace": session}, receive, send)
 
     def _build_manager(self, tool_set: ModuleType) -> StreamableHTTPSessionManager:
-        tools = {tool.name: tool for tool in tool_set.TOOLS}
         listing = types.ListToolsResult(
-            tools=[types.Tool.model_validate(each.listing) for each in tools.values()]
+            tools=[types.Tool.model_validate(each.listing) for each in tool_set.TOOLS]
         )
 
         async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
@@ -88,20 +88,15 @@ class Endpoint:
         ) -> types.CallToolResult:
             result = await run_tool(context, call)
             # Some hosts give their model the data in place of the text. Only the text has a budget.
-            if context.request.query_params.get("results") == "text":
+            default = "text" if tool_set is core else "both"
+            if context.request.query_params.get("results", default) == "text":
                 result.structured_content = None
             return result
 
         async def run_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+            session = context.request.scope["palace"]
             try:
-                if not (tool := tools.get(call.name)):
-                    raise NotFound(
-                        f"No tool is named {call.name[:60]!r}. There are: {', '.join(tools)}."
-                    )
-                session = context.request.scope["palace"]
-                answer = await self._run_in_thread(
-                    partial(tool.call, session, call.arguments or {})
-                )
+                answer = await self._run_in_thread(partial(_answer, tool_set, session, call))
             except PalaceError as error:
                 if tool_set is mempalace:
                     return _format_result({"success": False, "error": str(error)}, is_error=True)
@@ -124,6 +119,13 @@ class Endpoint:
         return await asyncio.get_running_loop().run_in_executor(
             self._threads, _run_like_a_request, work
         )
+
+
+def _answer(tool_set: ModuleType, session: Session, call: types.CallToolRequestParams) -> Answer:
+    answer = find_tool(tool_set.TOOLS, call.name).call(session, call.arguments or {})
+    if answer.text or tool_set is mempalace:  # whose programs parse the text, and need all of it
+        return answer
+    return replace(answer, text=fit_json(answer.data))
 
 
 def _run_like_a_request(work: Callable[[], Result]) -> Result:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import get_close_matches
@@ -15,7 +15,7 @@ from rest_framework import serializers
 
 from memories.callers import Caller
 from memories.db import audit
-from memories.errors import Forbidden, InvalidInput
+from memories.errors import Forbidden, InvalidInput, NotFound
 from memories.readers.chats.records import parsed
 from memories.serializers.fields import Verbatim
 from memories.text.private import without_private
@@ -51,7 +51,7 @@ _MISTAKEN_NAMES = {
     "agent_name": "agent",
     "project": "wing",
 }
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object"}
 _SENTENCES = "sentences"  # the schema title of a list whose items must not be split at commas
 _TIME_KEYS = {"date", "content_date", "timestamp", "valid_from", "valid_to", "held_until"}
 _UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{6})?Z")
@@ -110,11 +110,14 @@ class Tool:
     required: list[str]
     writes: bool
     is_destructive: bool
+    is_gateway: bool = False  # it runs another tool, which applies the rules for itself
+    listed: Sequence[str] = ()  # if given, the listing leaves out the other arguments
 
     @cached_property
     def listing(self) -> dict[str, Any]:
         """The tool's entry in the reply to `tools/list`."""
-        schema = {"type": "object", "properties": self.properties}
+        properties = {name: self.properties[name] for name in self.listed or self.properties}
+        schema = {"type": "object", "properties": properties}
         hints = {"readOnlyHint": not self.writes, "openWorldHint": False}
         if self.writes:
             hints["destructiveHint"] = self.is_destructive
@@ -127,6 +130,8 @@ class Tool:
 
     def call(self, session: Session, given: Mapping[str, Any]) -> Answer:
         """Run the tool. Its answer has local times, and no markup that could pass for Palace's."""
+        if self.is_gateway:
+            return self.run(session, **self._check_arguments(given))
         if self.writes and session.is_kept_out:
             raise Forbidden("The user keeps this session out of memory, so nothing was stored.")
         result = self.run(session, **self._check_arguments(given))
@@ -150,7 +155,7 @@ class Tool:
                     else f"It takes: {', '.join(self.properties) or 'nothing'}."
                 )
                 raise InvalidInput(f"{self.name} has no argument {key[:40]!r}. {hint}")
-            if self.writes:
+            if self.writes and not self.is_gateway:
                 value = _without_private_parts(value)
             if value not in (None, "", []):
                 arguments[name] = _coerce(name, value, self.properties[name])
@@ -168,7 +173,11 @@ class ToolList(list[Tool]):
         self._prefix = prefix
 
     def declare(
-        self, *operations: str, writes: bool = False, is_destructive: bool = False
+        self,
+        *operations: str,
+        writes: bool = False,
+        is_destructive: bool = False,
+        is_gateway: bool = False,
     ) -> Callable[[Function], Function]:
         """Make a tool of a function whose first parameter is the session.
 
@@ -192,11 +201,19 @@ class ToolList(list[Tool]):
                 required=[each.name for each in parameters if each.default is each.empty],
                 writes=writes,
                 is_destructive=is_destructive,
+                is_gateway=is_gateway,
             )
             self.append(tool)
             return function
 
         return add_tool
+
+
+def find_tool(tools: Sequence[Tool], name: str) -> Tool:
+    if tool := next((each for each in tools if each.name == name), None):
+        return tool
+    names = ", ".join(each.name for each in tools)
+    raise NotFound(f"No tool is named {name[:60]!r}. There are: {names}.")
 
 
 def pick(row: Mapping[str, Any], names: Iterable[str]) -> Reply:
@@ -214,7 +231,7 @@ def _describe_argument(parameter: inspect.Parameter, operations: Iterable[str]) 
             break
     else:
         plain_type, *_ = get_args(hint) or [hint]  # `str` out of `str | None`
-        schema = {"type": _JSON_TYPES[plain_type]}
+        schema = {"type": _JSON_TYPES[get_origin(plain_type) or plain_type]}
     for extra in extras:
         schema |= {"description": extra} if isinstance(extra, str) else extra
     return schema
@@ -252,6 +269,10 @@ def _coerce(name: str, value: Any, schema: Schema) -> Any:
             value = listed if isinstance(listed := parsed(value), list) else words
         items = value if isinstance(value, list) else [value]
         return [_coerce(name, each, schema["items"]) for each in items]
+    if kind == "object":
+        if not isinstance(value := parsed(value) if isinstance(value, str) else value, dict):
+            raise InvalidInput(f"{name}: Give it as a JSON object.")
+        return value
     if kind == "string":
         value = value[0] if isinstance(value, list) and len(value) == 1 else value
         if isinstance(value, dict | list):

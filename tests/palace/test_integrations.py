@@ -13,8 +13,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from integrations.examples.bridge import Bridge, Message, NotSent
+from memories.text.tokens import count_tokens
 from palace.client import ApiError
 from palace.client import Palace as PalaceClient
+from palace.mcp.budgets import MOST_TOKENS
 from tests.support import CHECKOUT
 from tests.support.helpers import write
 from tests.support.running import Palace, program
@@ -75,6 +77,47 @@ def test_the_official_python_mcp_client_uses_both_tool_sets(palace, transport, m
             assert json.loads(reply.content[0].text)["wings"][wing] == 20
 
     asyncio.run(drive())
+
+
+@pytest.mark.parametrize("transport", ["http", "stdio"])
+def test_the_core_tools_are_brief_and_lead_to_the_rest(palace, transport):
+    fact = {"subject": "Ana", "predicate": "grows", "object": "quinces", "wing": transport}
+
+    async def drive():
+        async with Client(connection(palace, transport, "core")) as client:
+            listing = (await client.list_tools()).model_dump(by_alias=True, exclude_none=True)
+            assert len(json.dumps(listing)) < 3_600  # a host adds a prefix to each name
+            first_line = client.instructions.splitlines()[0]
+            assert "search it before" in first_line
+            assert "remember each" in first_line
+
+            async def text_of(tool, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.structured_content is None
+                return result.content[0].text
+
+            described = json.loads(await text_of("describe_tool", name="add_fact"))
+            assert described["arguments"]["required"] == ["subject", "predicate", "object"]
+            await text_of("use_tool", name="add_fact", arguments=fact)
+            found = await text_of("search", query="quinces", wing=transport, budget=100)
+            assert "fact] Ana grows quinces" in found
+            assert "There are: search, " in await text_of("use_tool", name="use_tool")
+
+    asyncio.run(drive())
+
+
+def test_a_tool_without_a_budget_cannot_flood_the_model(palace):
+    async def drive():
+        async with Client(connection(palace, "http")) as client:
+            for day in range(3):
+                await client.call_tool("diary_write", {"agent": "Wen", "text": f"{day}梨" * 3000})
+            return await client.call_tool("diary_read", {"agent": "Wen"})
+
+    result = asyncio.run(drive())
+    text = result.content[0].text
+    assert MOST_TOKENS / 2 < count_tokens(text) <= MOST_TOKENS
+    assert [each["text"][-1] for each in json.loads(text)["entries"]] == ["…"] * 3
+    assert [len(each["text"]) for each in result.structured_content["entries"]] == [6000] * 3
 
 
 def test_the_endpoint_needs_a_token_and_its_own_origin(palace):

@@ -39,6 +39,7 @@ ALLOWED_TOOLS = {
     "palace": """search read read_file wake_up history facts rooms diary_read list_contact_tasks
     read_self_knowledge remember add_fact link_rooms diary_write checkpoint record_self_claim
     predict""".split(),
+    "core": "search read wake_up remember describe_tool".split(),
     "mempalace": [
         f"mempalace_{name}"
         for name in """status list_wings list_rooms get_taxonomy search check_duplicate get_drawer
@@ -177,10 +178,12 @@ def set_member(settings: Settings, keys: list[str], member: str, *, present: boo
 
 def _allow_tools(connection: Connection, settings: Settings) -> None:
     """The user's own `ask` and `deny` rules still hold, as Claude Code puts those first."""
-    for tool_set, tools in ALLOWED_TOOLS.items():
-        is_used = tool_set == (connection.tools or NAME) and not connection.remove
+    used = [] if connection.remove else ALLOWED_TOOLS[connection.tools or NAME]
+    for tools in ALLOWED_TOOLS.values():
         for tool in tools:
-            set_member(settings, ["permissions", "allow"], f"mcp__{NAME}__{tool}", present=is_used)
+            set_member(
+                settings, ["permissions", "allow"], f"mcp__{NAME}__{tool}", present=tool in used
+            )
 
 
 def _set_server(connection: Connection, key: str, defaults: Settings, settings: Settings) -> None:

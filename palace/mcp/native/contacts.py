@@ -5,7 +5,7 @@ from typing import Annotated
 from django.utils import timezone
 
 from memories.errors import Forbidden, InvalidInput
-from palace.hosts.reminders import take_news
+from palace.hosts.reminders import News, take_news
 from palace.hosts.server_warning import warning_for
 from palace.mcp.tools import NOTICE, PAGE_SIZE, Answer, Session, ToolList, pick
 from palace.operations.invoke import Reply
@@ -105,14 +105,16 @@ def manage_contact_task(
     return _summarise_change(task)
 
 
-def with_reminders(session: Session, answer: Answer) -> Answer:
-    """Add the reminders that wait to a wake-up. A host without hooks has no other way to them."""
+def take_reminders(session: Session) -> News | None:
+    """Take the reminders that wait. A host without hooks gets them only with a wake-up."""
     if session.is_kept_out:
-        return answer
+        return None
     caller = session.caller
     news = take_news(caller, session.wing_to_read(), caller.persona, is_opening=True)
-    if not news.lines:
-        return answer
+    return news if news.lines else None
+
+
+def with_reminders(answer: Answer, news: News) -> Answer:
     data = answer.data | {"reminders": "\n".join(["Tell the user now:", *news.lines])}
     return Answer(data, f"{answer.text}\n{news.for_model}")
 

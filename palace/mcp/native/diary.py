@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from memories.errors import InvalidInput
+from palace.mcp.budgets import fit_page
 from palace.mcp.tools import NOTICE, PAGE_SIZE, Answer, Session, ToolList, pick
 from palace.operations.invoke import Reply
 
@@ -168,14 +169,20 @@ def read_self_knowledge(
 ) -> Answer:
     """Your role agreements, and your hypotheses with their scores and counterexamples. Read it
     before you describe yourself."""
-    reply = session.call(
-        "read_self_knowledge",
-        agent_version=agent_version,
-        question=question,
-        older_versions=older_versions,
-        revisions=revisions,
-        budget=budget,
-        wing=wing,
-    )
-    data = {"notice": NOTICE, **pick(reply, ["text", "score", "omitted", "notes"])}
-    return Answer(data, "\n".join([reply["text"] or reply["score"]["summary"], *reply["notes"]]))
+
+    def answer(tokens: int | None) -> Answer:
+        reply = session.call(
+            "read_self_knowledge",
+            agent_version=agent_version,
+            question=question,
+            older_versions=older_versions,
+            revisions=revisions,
+            budget=tokens,
+            wing=wing,
+        )
+        data = {"notice": NOTICE, **pick(reply, ["text", "score", "omitted", "notes"])}
+        return Answer(
+            data, "\n".join([reply["text"] or reply["score"]["summary"], *reply["notes"]])
+        )
+
+    return fit_page(answer, budget)

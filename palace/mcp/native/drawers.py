@@ -1,16 +1,15 @@
 """The tools that search, read, remember and correct drawers."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
 from memories.errors import InvalidInput, NotFound
 from memories.text.locators import describe
-from memories.text.tokens import count_tokens
-from palace.context.budget import CLOSING, OPENING
+from palace.context.budget import OPENING
 from palace.context.search import SEARCH_TOKENS, WORTH_ADDING, WORTH_READING
-from palace.mcp.native.contacts import with_reminders
+from palace.mcp.budgets import fit_page
+from palace.mcp.native.contacts import take_reminders, with_reminders
 from palace.mcp.tools import DATE_HELP, NOTICE, WING_HELP, Answer, Session, ToolList, pick
 from palace.operations.invoke import Reply
 
@@ -72,7 +71,7 @@ def search(
             reply["notes"].append(f'Only {wing} was searched. Give the wing "{ALL_WINGS}" for all.')
         return _answer_with_page(reply)
 
-    return _fit(answer, budget)
+    return fit_page(answer, budget)
 
 
 @TOOLS.declare("read_on")
@@ -90,7 +89,7 @@ def read(
         reply = session.call("read_on", id=id, span=span, cursor=cursor, budget=tokens, wing=wing)
         return _answer_with_page(reply, cursor=reply["next"])
 
-    return _fit(answer, budget)
+    return fit_page(answer, budget)
 
 
 @TOOLS.declare("read_lines")
@@ -122,7 +121,10 @@ def wake_up(
         reply = session.call("wake_up", world=world, budget=tokens, wing=wing)
         return _answer_with_page(reply, identity=reply["text"].partition(OPENING)[0].strip())
 
-    return with_reminders(session, _fit(answer, budget))
+    page = fit_page(answer, budget)  # first, so that a refused call takes no reminder
+    if not (news := take_reminders(session)):
+        return page
+    return fit_page(lambda tokens: with_reminders(answer(tokens), news), budget)
 
 
 @TOOLS.declare("add_drawer", writes=True)
@@ -198,16 +200,6 @@ def _picture_query(session: Session, query: str) -> dict[str, str | None]:
     with suppress(NotFound, InvalidInput):
         return {"like": session.call("get_drawer", id=query)["id"]}
     return {"query": query}
-
-
-def _fit(answer: Callable[[int | None], Answer], budget: int | None) -> Answer:
-    """Ask for a smaller page if the lines that follow a full one would exceed the budget."""
-    first = answer(budget)
-    _, closing, after = first.text.rpartition(CLOSING)
-    if not (budget and closing) or count_tokens(first.text) <= budget:
-        return first
-    second = answer(max(budget - count_tokens(after), 1))
-    return second if CLOSING in second.text else first  # a tiny budget still gets its memory
 
 
 def _answer_with_page(reply: Reply, *, cursor: str | None = None, identity: str = "") -> Answer:

@@ -12,9 +12,10 @@ from benchmarks.support.receiver import Receiver
 from contacts import notices, pausing, sending
 from contacts.models import Policy, Task
 from memories.errors import Conflict
+from memories.text.tokens import count_tokens
 from palace.mcp import native
 from palace.mcp.tools import Session
-from tests.support.helpers import AGENT, HOST, apply, call
+from tests.support.helpers import AGENT, HOST, add, apply, call
 
 TOOLS, IDS = {tool.name: tool for tool in native.TOOLS}, count()
 
@@ -209,6 +210,15 @@ def test_an_agent_without_hooks_is_told_by_its_wake_up(wait):
     answers = [TOOLS["wake_up"].call(Session(AGENT, "orchard"), {}) for _ in range(2)]
     assert ["Reminder for" in each.text for each in answers] == [True, False]
     assert "Call Ana." in answers[0].data["reminders"]
+
+
+def test_a_reminder_counts_towards_the_budget_of_a_wake_up(wait):
+    for number in range(30):
+        add(f"Row {number} has pears.", wing="orchard")
+    owner_sets()
+    wait(0)
+    text = TOOLS["wake_up"].call(Session(AGENT, "orchard"), {"budget": 300}).text
+    assert ("Call Ana." in text, "pears" in text, count_tokens(text) <= 300) == (True, True, True)
 
 
 def test_a_prompt_with_nothing_due_costs_one_query():

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from memories.errors import InvalidInput, NotFound
+from memories.errors import Forbidden, InvalidInput, NotFound
 from memories.models import Wing
 from memories.text.tokens import count_tokens
-from palace.mcp import native
-from palace.mcp.tools import Session
+from palace.mcp import core, native
+from palace.mcp.budgets import MOST_TOKENS, fit_json
+from palace.mcp.tools import Session, find_tool
 from tests.support.helpers import AGENT, add, converse, fresh, mine, saying, texts, write
 from tests.support.tools import SESSION, TOOLS, use, use_mempalace
 
@@ -230,3 +231,26 @@ def test_the_lines_after_a_page_count_towards_its_budget(budget):
 def test_an_agent_cannot_store_a_private_part():
     use("remember", text="Pay <private>Ana 500</private> monthly.")
     assert texts() == ["Pay [private] monthly."]
+
+
+def test_the_core_set_names_every_tool_and_keeps_each_ones_rules():
+    listed = json.dumps([tool.listing for tool in core.TOOLS])
+    assert [tool.name for tool in native.TOOLS if tool.name not in listed] == []
+
+    use_tool = find_tool(core.TOOLS, "use_tool").call
+    note = {"name": "remember", "arguments": '{"text": "Pay <private>Ana</private> monthly."}'}
+    kept_out = replace(SESSION, is_kept_out=True)
+    with pytest.raises(Forbidden):
+        use_tool(kept_out, note)
+    use_tool(SESSION, note)
+    assert texts() == ["Pay [private] monthly."]
+    assert "monthly" in use_tool(kept_out, {"name": "search", "arguments": {"q": "pay"}}).text
+    with pytest.raises(InvalidInput, match="arguments: Give it as a JSON object"):
+        use_tool(SESSION, {"name": "facts", "arguments": "Ana"})
+
+
+def test_a_long_list_is_cut_and_says_how_much_is_missing():
+    text = fit_json({"rooms": [{"name": f"room {n}"} for n in range(5000)]})
+    *rooms, rest = json.loads(text)["rooms"]
+    assert count_tokens(text) <= MOST_TOKENS
+    assert rest == f"… and {5000 - len(rooms)} more"

@@ -30,7 +30,13 @@ from tests.support.helpers import add, call
 pytestmark = pytest.mark.django_db
 
 ROUTED = {name: operation for name, operation in OPERATIONS.items() if operation.route}
-TOOLS = {tool.name: (key, tool) for key, each in server.TOOL_SETS.items() for tool in each.TOOLS}
+# The core set repeats some of the full set, and `describe_tool` runs no operation.
+TOOLS = {
+    tool.name: (key, tool)
+    for key, each in server.TOOL_SETS.items()
+    for tool in each.TOOLS
+    if not tool.listed and tool.name != "describe_tool"
+}
 # These operations return nothing from any wing, so every token gets the same reply.
 WINGLESS = {"get_identity"}
 
@@ -215,6 +221,7 @@ def test_every_route_and_tool_admits_its_role_and_its_wing_and_no_other(furnishe
                 compare(name, attempt, inside)
 
         arguments = tool_arguments(specimens)
+        arguments["use_tool"] = {"name": "retract", "arguments": arguments["retract"]}
         for name in TOOLS:
             attempt = partial(use, name, arguments[name])
             if attempt({}) != (401, None, False):
