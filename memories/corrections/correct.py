@@ -20,6 +20,7 @@ from memories.corrections.targets import (
 from memories.drawers.evidence import citations, relink, renew_broken_links
 from memories.drawers.notes import store_with_evidence
 from memories.drawers.store import revise
+from memories.drawers.versions import corrections_against
 from memories.errors import Forbidden, InvalidInput
 from memories.models import Doubt, Drawer, Evidence, Kind, Origin, Relation, Status
 from memories.models.drawers import CLOSED, NOTE_KINDS
@@ -93,6 +94,12 @@ def superseded_by(successor: Drawer) -> dict[str, Any]:
     return {"status": Status.SUPERSEDED, "superseded_by": successor, "left_source": False}
 
 
+def overrule_corrections(caller: Caller, passage: Drawer, reason: str) -> None:
+    """Let a held-back passage replace the corrections against it, so that one version holds."""
+    overruled = corrections_against(passage)
+    revise_as(caller, overruled, reason=reason, **superseded_by(passage))
+
+
 def check_can_replace(successor: Drawer, drawer: Drawer, field: str) -> None:
     if successor.world != drawer.world or successor.persona not in ("", drawer.persona):
         raise InvalidInput(
@@ -129,6 +136,8 @@ def _reword(
         relink(drawer, links)
     elif caller.is_owner:
         renew_broken_links([drawer])
+    if caller.is_owner:
+        overrule_corrections(caller, drawer, reason)
     # An agent brings a stale drawer back only by giving it evidence that holds.
     if caller.is_owner or (links and drawer.doubt == Doubt.EVIDENCE):
         changes |= {"status": Status.ACTIVE, "doubt": "", "confirmed": caller.is_owner}

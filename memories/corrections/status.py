@@ -8,7 +8,7 @@ from django.db.models import Case, DateTimeField, Q, Value, When
 from django.utils import timezone
 
 from memories.callers import Caller
-from memories.corrections.correct import check_can_replace, superseded_by
+from memories.corrections.correct import check_can_replace, overrule_corrections, superseded_by
 from memories.corrections.targets import (
     CorrectionResult,
     Targets,
@@ -36,6 +36,8 @@ def confirm(
     drawers = lock_drawers(caller, **targets)
     require_holding(caller, drawers)
     evidence.renew_broken_links(drawers)
+    for drawer in drawers:
+        overrule_corrections(caller, drawer, reason)
     revise_as(caller, drawers, reason=reason, status=Status.ACTIVE, doubt="", confirmed=True)
     return build_result(caller, drawers[0].uid)
 

@@ -118,6 +118,26 @@ def correction_of(drawer: Drawer) -> Drawer | None:
     return drawer if drawer.corrected and _is_standing(drawer) else None
 
 
+def corrections_against(passage: Drawer) -> list[Drawer]:
+    """Return the standing corrections of the words that a held-back passage repeats."""
+    if passage.doubt != Doubt.REPEATS or not passage.source:
+        return []
+    changed = passage.source.drawers.filter(revision__gt=1).in_bulk()
+    own = passage.history.get(revision=1)
+    # A passage from the same version of the file is a neighbour, and not an older copy.
+    older = Drawer.history.filter(id__in=changed, revision=1).exclude(
+        history_change=own.history_change
+    )
+    found = (
+        right
+        for pk, mined in older.values_list("id", "text")
+        if (right := correction_of(changed[pk]))
+        and right.status in HOLDING
+        and sentences_of(own.text) & (sentences_of(mined) - sentences_of(right.text))
+    )
+    return list(dict.fromkeys(found))
+
+
 def _hold_back_repeats(departed: Sequence[Drawer], fresh: Sequence[Drawer]) -> set[int]:
     """Mark for review each new draft that repeats words which were corrected or withdrawn.
 
