@@ -93,3 +93,22 @@ class ShownDrawer(models.Model):
 
     def __str__(self) -> str:
         return f"drawer {self.drawer_id} in {self.context_id}"
+
+
+class HandedDrawer(models.Model):
+    """The record that a session was handed a drawer, and why. It holds none of the words."""
+
+    context = models.ForeignKey(ContextWindow, models.CASCADE, related_name="handed")
+    session = models.CharField(db_index=True, help_text="A hash of its source's key.")
+    event = models.CharField()
+    occasion = models.CharField(help_text="The kind of event: a start, a prompt or a failure.")
+    at = models.DateTimeField()
+    drawer = models.ForeignKey(Drawer, models.CASCADE, related_name="+")
+    revision = models.PositiveIntegerField()
+    start = models.PositiveIntegerField(help_text="Where the words start in the drawer's text.")
+    end = models.PositiveIntegerField(help_text="It is 0 if the line was not a plain quotation.")
+    reason = models.CharField()
+    signals = models.JSONField(default=dict, help_text="What each signal added to its rank.")
+
+    def __str__(self) -> str:
+        return f"drawer {self.drawer_id} at {self.event}"

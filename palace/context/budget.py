@@ -63,6 +63,7 @@ class Page:
     # Tells whether the agent has these words of this drawer in view already.
     is_in_view: Callable[[Drawer, str], bool] = lambda drawer, text: False
     shown: list[tuple[Drawer, str]] = field(default_factory=list)
+    lines: list[tuple[str, Quote]] = field(default_factory=list)  # each with its heading
     _groups: dict[str, list[str]] = field(default_factory=dict)
     _dates: dict[str, datetime] = field(default_factory=dict)  # of each quote's line
     _spent: int = FRAME_TOKENS
@@ -98,6 +99,7 @@ class Page:
         if self.room_left > POINTER_TOKENS and self._put(_pointer(drawer, remarks), heading):
             self.pointers.append(drawer)
             self.shown.append((drawer, drawer.words))
+            self.lines.append((heading, Quote(drawer, clipped(drawer.words, POINTER_TOKENS))))
         else:
             self.omitted += 1
 
@@ -119,7 +121,7 @@ class Page:
         uid, _, details = label_of(drawer).partition(", ")
         line = _line(", ".join([uid, *self._wing_of(drawer), details, *remarks]), words)
         if fits := count_tokens(line) <= allowed and self._put(line, heading):
-            self._note(drawer, words)
+            self._note(Quote(drawer, words), heading)
         return fits
 
     def add_quote(self, quote: Quote, *, heading: str = "") -> bool:
@@ -134,7 +136,7 @@ class Page:
         line = _line(", ".join(filter(None, label)), text)
         self._dates[line] = drawer.occurred_at or drawer.created_at
         if fits := self._put(line, heading):
-            self._note(drawer, quote.text)
+            self._note(quote, heading)
         return fits
 
     def fill(self, sections: Sequence[Section]) -> None:
@@ -166,7 +168,9 @@ class Page:
         is_here = any(each == drawer and text in words for each, words in self.shown)
         return is_here or self.is_in_view(drawer, text)
 
-    def _note(self, drawer: Drawer, text: str) -> None:
+    def _note(self, quote: Quote, heading: str) -> None:
+        drawer, text = quote.drawer, quote.text
+        self.lines.append((heading, quote))
         self.shown.append((drawer, text))
         listed = self.results if text.strip() == drawer.words.strip() else self.pointers
         if drawer not in listed:

@@ -1,6 +1,6 @@
 """Choosing what to hand a conversation, leaving out what its model has been shown already."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,6 +13,7 @@ from django.utils import timezone
 from memories.callers import Caller
 from memories.models import Drawer, Origin, Source
 from memories.readers.chats.turns import SUMMARY
+from memories.recall.hits import Hit
 from memories.recall.scope import scope_for
 from memories.recall.search import Search
 from memories.recall.sql import Candidate
@@ -24,6 +25,7 @@ from palace.context.episodes import known_error
 from palace.context.identity import identity_text
 from palace.context.markup import escape_tags
 from palace.context.search import fill_for_prompt
+from palace.hosts import handed
 from palace.hosts.event import Event
 from palace.models import ContextWindow, ShownDrawer
 
@@ -89,6 +91,7 @@ class Handover:
     def was_missed(self) -> None:
         """Forget what was shown for this event, because the hook gave up waiting for it."""
         self.context.shown.filter(event=self.event.id).delete()
+        self.context.handed.filter(event=self.event.id).delete()
         is_start = self.event.event == "start"
         if (is_start and not self.context.woken_by) or self.context.woken_by == self.event.id:
             # A host that holds the wake-up itself asks again by itself.
@@ -109,6 +112,7 @@ class Handover:
             briefing.TOKENS, lambda page: briefing.write(page, self.scope, current=current)
         )
         self._remember(page)
+        self._record(page)
         self._note(woken_by=self.context.woken_by or self.event.id, missed_wake_up=False)
         return [wrapped, page.text]
 
@@ -127,13 +131,18 @@ class Handover:
         sections = known_error(self.scope, self.event.text, self._was_said_here)
         page = self._fit(self.event.budget, lambda page: page.fill(sections))
         self._remember(page)
+        self._record(page)
         return [page.text]
 
     def _recall(self, search: Search) -> str:
+        hits: list[Hit] = []
         page = self._fit(
             self.event.budget,
-            lambda page: fill_for_prompt(page, search, self.scope, self._was_said_here),
+            lambda page: hits.extend(
+                fill_for_prompt(page, search, self.scope, self._was_said_here)
+            ),
         )
+        self._record(page, hits)
         if not self.event.is_fleeting:
             self._remember(page)
         return page.text
@@ -197,6 +206,9 @@ class Handover:
                 unique_fields=["context", "drawer"],
                 update_fields=["text_hash", "event"],
             )
+
+    def _record(self, page: Page, hits: Sequence[Hit] = ()) -> None:
+        handed.record(self.context, self.event, page, hits)
 
     def _note(self, **changes: Any) -> None:
         ContextWindow.objects.filter(pk=self.context.pk).update(used_at=timezone.now(), **changes)

@@ -31,7 +31,7 @@ from memories.models import (
 from palace.console.login import new_link
 from palace.context.identity import identity_file
 from palace.database import readiness, tables
-from palace.models import ContextWindow, ShownDrawer
+from palace.models import ContextWindow, HandedDrawer, ShownDrawer
 from palace.operations.invoke import invoke
 from tests.support.helpers import AGENT, add, call, converse, embed, infer, revise, saying
 
@@ -152,9 +152,9 @@ def _add_working_state():
     Writing.objects.create(
         job=Job.objects.create(kind="narrate", state="done"), drawers=[], revisions=[]
     )
-    ShownDrawer.objects.create(
-        context=ContextWindow.objects.create(key="c"), drawer=Drawer.objects.first()
-    )
+    shown = {"context": ContextWindow.objects.create(key="c"), "drawer": Drawer.objects.first()}
+    ShownDrawer.objects.create(**shown)
+    HandedDrawer.objects.create(at=timezone.now(), revision=1, start=0, end=0, **shown)
     new_link()
     note = {"wing": "orchard", "text": "This is not embedded yet."}
     invoke("add_drawer", AGENT, note, idempotency_key="once")

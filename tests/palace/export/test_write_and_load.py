@@ -29,6 +29,7 @@ NOT_EXPORTED = {
     *("Posting", "PendingEmbedding", "Statement"),  # rebuilt
     *("Token", "Token_wings", "LoginLink", "Channel", "CalendarFeed"),  # credentials
     *("Job", "Writing", "Bookmark", "Receipt", "ContextWindow", "ShownDrawer"),  # work under way
+    "HandedDrawer",  # kept for a month, with its context window
     "Notice",  # what this palace's sessions have been shown
 }
 
