@@ -216,7 +216,7 @@ class Narrative(models.Model):
     subject = models.TextField(
         _("subject"),
         db_index=True,
-        help_text=_("A source's, family's or volume's id, a day, or a name."),
+        help_text=_("A source's, topic's or volume's id, a day, or a name."),
     )
     all_wings = models.BooleanField(
         default=False, help_text=_("It draws on all that are not private.")
@@ -224,8 +224,8 @@ class Narrative(models.Model):
     published = models.BooleanField(_("published"), default=False)
 
     class Meta:
-        verbose_name = _("narrative")
-        verbose_name_plural = _("narratives")
+        verbose_name = _("summary or portrait")
+        verbose_name_plural = _("summaries and portraits")
         constraints = [one_of("narrative", "form", Form)]
 
     def __str__(self) -> str:

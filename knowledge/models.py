@@ -60,8 +60,8 @@ class Entity(PublicModel):
     objects = EntityQuerySet.as_manager()
 
     class Meta:
-        verbose_name = _("entity")
-        verbose_name_plural = _("entities")
+        verbose_name = _("person or thing")
+        verbose_name_plural = _("people and things")
         indexes = [GinIndex(fields=["keys"], name="entity_by_any_name")]
         constraints = [
             # The key is hashed, because a long name would not fit in the index.
@@ -82,14 +82,14 @@ class Entity(PublicModel):
 class Predicate(models.Model):
     """The owner's setting for a predicate. A predicate with no row can have several values."""
 
-    key = models.CharField(_("predicate"), unique=True)
+    key = models.CharField(_("relation"), unique=True)
     single_valued = models.BooleanField(
         _("single-valued"), default=True, help_text=_("A subject has one value at a time.")
     )
 
     class Meta:
-        verbose_name = _("predicate")
-        verbose_name_plural = _("predicates")
+        verbose_name = _("relation")
+        verbose_name_plural = _("relations")
 
     def __str__(self) -> str:
         return self.key
@@ -105,7 +105,7 @@ class Fact(models.Model):
     subject = models.ForeignKey(
         Entity, models.PROTECT, related_name="facts_about", verbose_name=_("subject")
     )
-    predicate = models.CharField(_("predicate"))
+    predicate = models.CharField(_("relation"))
     predicate_key = models.CharField(db_index=True)
     object = models.ForeignKey(
         Entity, models.PROTECT, related_name="facts_naming", verbose_name=_("object")
@@ -137,10 +137,10 @@ class Conflict(PublicModel):
         COEXIST = "coexist", _("Both hold")
 
     standing = models.ForeignKey(
-        Drawer, models.CASCADE, related_name="challenges", verbose_name=_("standing")
+        Drawer, models.CASCADE, related_name="challenges", verbose_name=_("stored first")
     )
     challenger = models.ForeignKey(
-        Drawer, models.CASCADE, related_name="conflicts", verbose_name=_("challenger")
+        Drawer, models.CASCADE, related_name="conflicts", verbose_name=_("said later")
     )
     state = models.CharField(_("state"), choices=State, default=State.OPEN)
     created_at = models.DateTimeField(_("raised"), default=timezone.now)
@@ -226,8 +226,8 @@ class Family(Shelf):
     history = revisions(excluded_fields=["words", "titled_size", "centre", "weight", "space"])
 
     class Meta:
-        verbose_name = _("topic family")
-        verbose_name_plural = _("topic families")
+        verbose_name = _("topic")
+        verbose_name_plural = _("topics")
         constraints = [
             one_of("family", "state", Shelf.State),
             models.CheckConstraint(

@@ -42,7 +42,7 @@ class Delivery(PublicModel):
     OPEN = (State.SENDING, State.RETRYING)
 
     task = models.ForeignKey(
-        Task, models.CASCADE, related_name="deliveries", verbose_name=_("task")
+        Task, models.CASCADE, related_name="deliveries", verbose_name=_("reminder")
     )
     policy = models.ForeignKey(
         Policy, models.PROTECT, related_name="deliveries", verbose_name=_("policy"), db_index=False

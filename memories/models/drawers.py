@@ -69,10 +69,10 @@ class Origin(models.TextChoices):
 class Status(models.TextChoices):
     ACTIVE = "active", _("Active")
     NEEDS_REVIEW = "needs_review", _("Needs review")
-    SUPERSEDED = "superseded", _("Superseded")
-    REFUTED = "refuted", _("Refuted")
-    RETRACTED = "retracted", _("Retracted")
-    ARCHIVED = "archived", _("Archived")
+    SUPERSEDED = "superseded", _("Replaced")
+    REFUTED = "refuted", _("Wrong")
+    RETRACTED = "retracted", _("Taken back")
+    ARCHIVED = "archived", _("Forgotten")
 
 
 class Doubt(models.TextChoices):
@@ -188,7 +188,7 @@ class Drawer(PublicModel):
         "self",
         models.SET_NULL,
         related_name="supersedes",
-        verbose_name=_("superseded by"),
+        verbose_name=_("replaced by"),
         null=True,
         blank=True,
     )
@@ -218,8 +218,8 @@ class Drawer(PublicModel):
     history = revisions(no_db_index=["uid", "superseded_by"])
 
     class Meta:
-        verbose_name = _("drawer")
-        verbose_name_plural = _("drawers")
+        verbose_name = _("memory")
+        verbose_name_plural = _("memories")
         indexes = [
             models.Index(fields=["wing", "occurred_at"], name="drawer_by_wing_and_time"),
             models.Index(fields=["source", "position"], name="drawer_by_place"),
@@ -304,8 +304,8 @@ class Review(Drawer):
 
     class Meta:
         proxy = True
-        verbose_name = _("drawer to review")
-        verbose_name_plural = _("drawers to review")
+        verbose_name = _("memory to review")
+        verbose_name_plural = _("memories to review")
 
 
 def revisions_at(moment: datetime) -> models.QuerySet[Any]:

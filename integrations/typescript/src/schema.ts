@@ -3622,10 +3622,10 @@ export interface components {
         /**
          * @description * `active` - Active
          *     * `needs_review` - Needs review
-         *     * `superseded` - Superseded
-         *     * `refuted` - Refuted
-         *     * `retracted` - Retracted
-         *     * `archived` - Archived
+         *     * `superseded` - Replaced
+         *     * `refuted` - Wrong
+         *     * `retracted` - Taken back
+         *     * `archived` - Forgotten
          * @enum {string}
          */
         DrawerStatus: "active" | "needs_review" | "superseded" | "refuted" | "retracted" | "archived";

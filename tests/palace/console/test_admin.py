@@ -173,7 +173,7 @@ def test_a_drawers_history_shows_who_changed_it_and_why(console, tmp_path):
     mine(write(tmp_path, {"a.md": "New words."}))
     page = console.get(url(Drawer, "history", Drawer.objects.get(text="Old words.").pk))
     assert "Its file changed" in page.text
-    assert "Superseded by: - → New words." in page.text
+    assert "Replaced by: - → New words." in page.text
 
 
 def test_a_list_takes_the_same_queries_for_more_drawers(console, django_assert_max_num_queries):
