@@ -8,6 +8,13 @@ from memories.models import AuditEntry, Job
 from memories.serializers.fields import Id, Input, Moment
 
 
+class ConnectedHostSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    title = serializers.CharField()
+    last_heard_at = serializers.DateTimeField(allow_null=True)
+    advice = serializers.CharField(help_text="What to do, if the host was never heard from.")
+
+
 class StatusSerializer(serializers.Serializer[Any]):
     drawers = serializers.IntegerField(help_text="How many drawers are active.")
     unembedded = serializers.IntegerField(
@@ -23,6 +30,9 @@ class StatusSerializer(serializers.Serializer[Any]):
     )
     notes = serializers.ListField(
         child=serializers.CharField(), help_text="Why jobs are waiting or have failed."
+    )
+    hosts = ConnectedHostSerializer(
+        many=True, help_text="The connected hosts. It is empty unless the caller is the owner."
     )
 
 

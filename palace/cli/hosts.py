@@ -16,6 +16,7 @@ from palace.cli.options import DryRun, Persona
 from palace.cli.output import format_time, say, show, show_json, show_table
 from palace.cli.run_operation import call, fetch_rows, fetch_rows_by_name
 from palace.local.config import Config
+from palace.local.heard import forget_heard
 from palace.local.home import Home, write_private
 from palace.local.hosts import CLAUDE_CODE, HOSTS, OPENCLAW, Host
 
@@ -151,6 +152,8 @@ def uninstall(
                 call("unwatch_folder", id=watch["id"])
             say(f"{'Would stop' if dry_run else 'Stopped'} watching {watch['path']}.")
     _edit_settings(HOSTS[host], Connection(project=project, remove=True), dry_run)
+    if not (dry_run or project):
+        forget_heard(Home.current(), host)
 
 
 def exclude(

@@ -1,6 +1,7 @@
 """How the palace is doing: `palace status`, `jobs` and `doctor`."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,6 +56,10 @@ def status(as_json: AsJson = False) -> None:
     show(f"Stored:  {pluralise(state['drawers'], 'drawer')}{backlog}")
     show(f"Jobs:    {jobs or 'none waiting'}")
     show(f"Backup:  {format_time(state['last_backup_at']) or 'none yet'}")
+    for host in state["hosts"]:
+        show(f"Host:    {_describe_host(host)}")
+    if not state["hosts"]:
+        show("Host:    none connected; see `palace install`")
     if spooled:
         show(f"Hooks:   {pluralise(spooled, 'event')} spooled, to be stored when the server runs")
     for watch in watches:
@@ -106,7 +111,9 @@ def doctor(
     """
     startup.load_django()
     from memories.callers import COMMAND_LINE
+    from memories.serializers.status import ConnectedHostSerializer
     from palace.doctor.checks import CHECKS, run_checks
+    from palace.hosts.connected import list_connected_hosts
 
     results = []
     for result in run_checks(COMMAND_LINE if fix else None):
@@ -118,11 +125,32 @@ def doctor(
     elif fix:
         _embed_if_possible()
     faults = sum(finding.is_fault for result in results for finding in result.findings)
+    hosts = ConnectedHostSerializer(list_connected_hosts(), many=True).data
     if as_json:
-        show_json({"sound": not faults, "checks": list(map(_check_as_json, results))})
+        checks = list(map(_check_as_json, results))
+        show_json({"sound": not faults, "checks": checks, "hosts": hosts})
     else:
-        show(f"\n{pluralise(faults, 'fault')}." if faults else "\nAll is sound.")
+        _show_verdict(faults, hosts)
     raise typer.Exit(1 if faults else 0)
+
+
+def _describe_host(host: dict[str, Any]) -> str:
+    if host["last_heard_at"]:
+        return f"{host['title']}, last heard from {format_time(host['last_heard_at'])}"
+    return f"{host['title']}, not heard from yet. {host['advice']}"
+
+
+def _show_verdict(faults: int, hosts: Sequence[dict[str, Any]]) -> None:
+    show()
+    for host in hosts:
+        if host["last_heard_at"]:  # the check has named the others
+            show(f"{_describe_host(host)}.")
+    if faults:
+        show(f"{pluralise(faults, 'fault')}.")
+    elif silent := [host["title"] for host in hosts if not host["last_heard_at"]]:
+        show(f"No fault was found, but Palace has yet to hear from {', '.join(silent)}.")
+    else:
+        show("All is sound.")
 
 
 def _list_contact_notes() -> list[str]:

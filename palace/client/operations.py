@@ -1693,7 +1693,8 @@ class Palace(Transport):
         return self._call("GET", "/sources/{id}/erasure", locals())
 
     def status(self) -> replies.Status:
-        """Show how much is stored, which work is waiting, and when the last backup was taken."""
+        """Show how much is stored, which work is waiting, when the last backup was taken, and
+        when each connected host was last heard from."""
         return self._call("GET", "/status", locals())
 
     def story(

@@ -121,6 +121,13 @@ class Conflict(TypedDict):
     created_at: str
 
 
+class ConnectedHost(TypedDict):
+    name: str
+    title: str
+    last_heard_at: str | None
+    advice: str
+
+
 class ContactTaskHistoryPage(TypedDict):
     next: str | None
     results: "list[TaskRevision]"
@@ -998,6 +1005,7 @@ class Status(TypedDict):
     jobs: dict[str, int]
     last_backup_at: str | None
     notes: list[str]
+    hosts: "list[ConnectedHost]"
 
 
 class Step(TypedDict):

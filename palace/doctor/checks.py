@@ -10,7 +10,7 @@ from memories.callers import Caller
 from memories.db import audit
 from memories.errors import PalaceError
 from palace.database.readiness import first_line
-from palace.doctor import database, hooks, running, secrets, stored
+from palace.doctor import database, hooks, running, secrets, silence, stored
 from palace.doctor.findings import Finding
 
 # The other checks read the tables, so they are skipped when one of these finds a fault.
@@ -21,6 +21,7 @@ CHECKS: dict[str, tuple[Any, Callable[[], Iterable[Finding]]]] = {
     "model": (_("Model"), running.check_model),
     "workers": (_("Workers"), running.check_workers),
     "hooks": (_("Hooks"), hooks.check_hooks),
+    "hosts": (_("Hosts"), silence.check_silence),
     "contacts": (_("Reminders"), running.check_contacts),
     "secrets": (_("Secrets"), secrets.check_secrets),
     "originals": (_("Originals"), stored.check_originals),

@@ -24,11 +24,13 @@ from memories.serializers.status import (
 from memories.wings import manage
 from palace import tokens
 from palace.backups import backup, schedule
+from palace.hosts.connected import list_connected_hosts
 from palace.operations.operation import Operation
 
 
 def status(*, caller: Caller) -> dict[str, Any]:
-    """Show how much is stored, which work is waiting, and when the last backup was taken."""
+    """Show how much is stored, which work is waiting, when the last backup was taken, and when
+    each connected host was last heard from."""
     backups = backup.list_backups()
     unfinished = jobs.list_jobs(caller=caller).exclude(state=Job.State.DONE)
     stuck = unfinished.exclude(message="").values_list("message", flat=True).distinct()
@@ -42,6 +44,7 @@ def status(*, caller: Caller) -> dict[str, Any]:
         "jobs": dict(unfinished.values_list("state").annotate(Count("pk"))),
         "notes": list(stuck[:5]),
         "last_backup_at": backups[0].taken_at if backups else None,
+        "hosts": list_connected_hosts() if caller.is_owner else [],
     }
 
 

@@ -2588,7 +2588,8 @@ export interface paths {
         };
         /**
          * Status
-         * @description Show how much is stored, which work is waiting, and when the last backup was taken.
+         * @description Show how much is stored, which work is waiting, when the last backup was taken, and when
+         *     each connected host was last heard from.
          *
          *     Least role: agent.
          */
@@ -3337,6 +3338,14 @@ export interface components {
             challenger: components["schemas"]["Drawer"];
             /** Format: date-time */
             created_at: string;
+        };
+        ConnectedHost: {
+            name: string;
+            title: string;
+            /** Format: date-time */
+            last_heard_at: string | null;
+            /** @description What to do, if the host was never heard from. */
+            advice: string;
         };
         /**
          * @description * `reminder` - Reminder
@@ -5510,6 +5519,8 @@ export interface components {
             last_backup_at: string | null;
             /** @description Why jobs are waiting or have failed. */
             notes: string[];
+            /** @description The connected hosts. It is empty unless the caller is the owner. */
+            hosts: components["schemas"]["ConnectedHost"][];
         };
         Step: {
             room: string;

@@ -15,6 +15,7 @@ from contextlib import suppress
 from memories.errors import InvalidInput, PalaceError, Unavailable
 from memories.exclusions import Exclusions
 from palace.local.config import OFF, Config, means_disabled, parse_flags
+from palace.local.heard import note_heard
 from palace.local.home import Home
 from palace.local.hook import payloads, projects
 from palace.local.server import (
@@ -74,6 +75,7 @@ def _handle_payload(payload: dict[str, Any], own_flags: dict[str, str]) -> dict[
     """Return the output for the host. Raises only if the event was neither sent nor spooled."""
     _set_time_limit(INPUT_SECONDS)
     home = Home.current().create()
+    note_heard(home, payloads.identify_host(payload, own_flags))
     if not payloads.is_wanted(payload) or _exclude_if_private(home, payload):
         return {}
     config, host = Config(home), payloads.identify_host(payload, own_flags)

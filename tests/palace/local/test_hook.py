@@ -71,6 +71,9 @@ def test_with_the_server_down_events_are_masked_spooled_and_stored_once(palace):
         assert stored_texts(palace) == ["We never deploy on Fridays. [masked token]", "Noted."]
     wait_for(lambda: len(palace.processes("serve --detached")) == 1)
 
+    (heard,) = palace.api("GET", "/status")["hosts"]
+    assert (heard["name"], bool(heard["last_heard_at"])) == ("claude-code", True)
+
     output = hook(palace, "UserPromptSubmit", session_id="next", prompt="Do we deploy on Fridays?")
     assert output["hookSpecificOutput"].keys() == {"hookEventName", "additionalContext"}
     assert "never deploy" in output["hookSpecificOutput"]["additionalContext"]
