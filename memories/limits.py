@@ -11,6 +11,10 @@ ZIP_RATIO = 500  # chats compress about tenfold, and only a ZIP bomb this much
 REQUEST_BYTES = 16 * MEGABYTE
 MODEL_REPLY_BYTES = 64 * MEGABYTE
 
+COMMITS = 2000  # the newest of a repository, at each mining
+FILES_OF_A_COMMIT = 50
+PASSAGES_OF_A_COMMIT = 10
+
 DOCUMENT_BYTES = 256 * MEGABYTE  # also a picture
 NOTEBOOK_BYTES = 128 * MEGABYTE  # also a drawing; such a file is read into memory
 RECORDING_BYTES = 2048 * MEGABYTE  # also the largest upload

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memories.text.locators import format_seconds
+from memories.text.locators import COMMIT, SHORT_ID, format_seconds
 
 
 def place_in_words(locator: dict[str, Any]) -> str:
@@ -23,6 +23,7 @@ def place_in_words(locator: dict[str, Any]) -> str:
     ]
     parts += [_("notes")] if locator.get("notes") else []
     parts += [format_seconds(locator["start"])] if "start" in locator else []
+    parts.append(locator.get(COMMIT, "")[:SHORT_ID])
     parts += [" › ".join(locator.get("headings", [])), locator.get("symbol", "")]
     return ", ".join(filter(None, parts))
 

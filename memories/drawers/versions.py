@@ -16,6 +16,7 @@ from memories.models import HOLDING, AuditEntry, Doubt, Drawer, Source, Status
 from memories.text.masking import count_marks
 
 RETIRED_STATUSES = (Status.SUPERSEDED, Status.ARCHIVED)
+REVIVED = Case(When(doubt="", then=Value(Status.ACTIVE)), default=Value(Status.NEEDS_REVIEW))
 SAME_TURN_SIMILARITY = 70
 
 
@@ -87,7 +88,7 @@ def apply_version(
     revise(
         revived,
         reason="Its file has these words again",
-        status=Case(When(doubt="", then=Value(Status.ACTIVE)), default=Value(Status.NEEDS_REVIEW)),
+        status=REVIVED,
         superseded_by=None,
         held_until=None,
         left_source=False,

@@ -11,6 +11,7 @@ from django.db import connection
 from memories.models import Drawer, Kind, Origin, Posting, Status
 from memories.readers.chats.transcript import ROLES
 from memories.text.folding import fold, simplified
+from memories.text.locators import COMMIT, FILES, SHORT_ID
 from memories.text.terms import MAX_TERM_CHARACTERS, terms_of, tokens_of
 
 # A mark is a fact about a drawer that ranking needs. It is kept among the postings, so that one
@@ -35,7 +36,8 @@ def marks_of(drawer: Drawer, terms: Collection[str], previous: Collection[str]) 
     if drawer.kind == Kind.TURN:
         marks[ASKS] = float(is_asking(drawer.text))
         marks[FRESH] = sum(term not in previous for term in terms) / (len(terms) + 1)
-    if drawer.origin != Origin.TOOL:
+    # A repository has so many authors that their names would be found in any question.
+    if drawer.origin != Origin.TOOL and COMMIT not in drawer.locator:
         marks |= dict.fromkeys(speaker_marks(drawer.speaker), 1.0)
     if drawer.locator.get("defines"):
         marks |= dict.fromkeys(definition_marks(drawer.locator["symbol"]), 1.0)
@@ -69,6 +71,7 @@ B = 0.3
 # Stands for BM25's mean length. Fixed, so that a stored weight never depends on other drawers.
 PIVOT_LENGTH = 20
 WEIGHT_SCALE = 1000
+FILES_INDEXED = 10  # of a commit
 
 _COPY = "COPY memories_posting (drawer_id, wing_id, term, weight) FROM STDIN"
 
@@ -117,6 +120,9 @@ def _setting(drawer: Drawer) -> str:
     """Return a passage's file, headings and enclosing symbol, which say what it is about."""
     if drawer.kind != Kind.PASSAGE or not drawer.source:
         return ""
+    if commit := drawer.locator.get(COMMIT):
+        names = (PurePath(file).name for file in drawer.locator.get(FILES, [])[:FILES_INDEXED])
+        return " ".join([commit[:SHORT_ID], commit, drawer.speaker, *names])
     file = "/".join(PurePath(drawer.source.own_key).parts[-2:])
     names = (drawer.locator.get(name, "") for name in ("symbol", "sheet"))
     return " ".join([file, *drawer.locator.get("headings", []), *names])

@@ -86,6 +86,8 @@ class _ChangeFilter(watchfiles.DefaultFilter):
         own = (settings.PALACE_HOME, settings.PALACE_SHARED_FOLDER)
         if any(map(Path(path).is_relative_to, own)):
             return False
+        if path.endswith("/.git/logs/HEAD"):  # a commit changes no file of the checkout
+            return True
         top = next((top for top in self._tops if Path(path).is_relative_to(top)), "/")
         return super().__call__(change, os.path.relpath(path, top))
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -51,18 +52,25 @@ class Miner:
         """
         with self.run.parser:
             for found in self.files[first:]:
-                try:
+                with self._skipping_on_error(found.path):
                     yield from self._mine_file(found)
-                except (OperationalError, InterfaceError):
-                    raise  # the database is unreachable, which is not this file's fault
-                except Exception as error:
-                    if disk.ran_out_of_space(error):
-                        raise  # nor is a full disk
-                    self.report.skips.append(Skip(found.path, *_reason_for_error(error, found)))
                 yield 1
         if self.run.options.mode != Mode.CONVOS:
             self._archive_absent_files()
+        if self.run.options.mode in (Mode.AUTO, Mode.PROJECT):
+            self._mine_commits()
         self.report.other_wings = self.run.wings.other_wings_with_files(self.report.wings)
+
+    @contextmanager
+    def _skipping_on_error(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except (OperationalError, InterfaceError):
+            raise  # the database is unreachable, which is not this file's fault
+        except Exception as error:
+            if disk.ran_out_of_space(error):
+                raise  # nor is a full disk
+            self.report.skips.append(Skip(path, *_reason_for_error(error, path)))
 
     def _mine_file(self, found: FoundFile) -> Iterator[int]:
         self.run.refuse_if_excluded(found.path, found.project)
@@ -113,6 +121,16 @@ class Miner:
         self.report.count(self.run.commit(file.mine))
         self.report.damage += [(file.found.path, fault) for fault in file.damage]
 
+    def _mine_commits(self) -> None:
+        if not any(project.checkout for project in self.run.survey.projects):
+            return
+        # The import is late so that only a process which meets a repository loads Dulwich.
+        from memories.mining.commits import histories_in
+
+        for history in histories_in(self.run):
+            with self._skipping_on_error(history.path):
+                self.report.count_drawers(self.run.commit(history.mine))
+
     def _archive_absent_files(self) -> None:
         for project in self.run.survey.projects:
             if wing := self.run.wings.existing(project):
@@ -130,7 +148,7 @@ def _archive(source: Source) -> MiningResult:
     return MiningResult(source.wing, Outcome.ARCHIVED, archived=archived)
 
 
-def _reason_for_error(error: Exception, found: FoundFile) -> tuple[Reason, str]:
+def _reason_for_error(error: Exception, path: Path) -> tuple[Reason, str]:
     match error:
         case Skipped():
             return error.reason, error.detail
@@ -140,7 +158,7 @@ def _reason_for_error(error: Exception, found: FoundFile) -> tuple[Reason, str]:
             return Reason.UNREADABLE, str(error)
         case OSError():
             return Reason.UNREADABLE, f"{error.strerror or error}. Fix that and mine again."
-    logger.debug("Could not mine %s", found.path, exc_info=error)
+    logger.debug("Could not mine %s", path, exc_info=error)
     return (
         Reason.UNREADABLE,
         f"Palace failed on it ({type(error).__name__}). PALACE_DEBUG=1 shows where.",

@@ -33,6 +33,7 @@ class MiningResult:
     erased: int = 0  # left out, wholly or in part, because they were erased before
     tagged: int = 0
     masked: int = 0  # the number of secrets
+    commits: int = 0  # the number of new commits
     rooms: set[str] = field(default_factory=set)
 
     def count_imported(self, chunks: Superseded) -> None:
@@ -47,6 +48,7 @@ class Report:
     root: Path
     files: Counter[Outcome] = field(default_factory=Counter)
     conversations: Counter[Outcome] = field(default_factory=Counter)  # in chat files
+    commits: int = 0  # new ones
     drawers_added: int = 0
     drawers_edited: int = 0
     drawers_superseded: int = 0
@@ -67,6 +69,7 @@ class Report:
 
     def count_drawers(self, mined: MiningResult) -> None:
         self.wings[mined.wing.name] = mined.wing.pk
+        self.commits += mined.commits
         self.drawers_added += mined.added
         self.drawers_edited += mined.edited
         self.drawers_superseded += mined.superseded

@@ -20,6 +20,7 @@ class Source(PublicModel):
         DOCUMENT = "document", _("Document")
 
     MEMORY = "memory"  # the format of an agent's Markdown memory file
+    HISTORY = "git"  # the format of a repository's commits
     UPLOADED = "upload:"  # opens the key of a file that was sent
     IMPORTED = "import:"  # opens the key of a file whose drawers another system made
     POSTED = "api"  # the format of a conversation that a program sent

@@ -94,7 +94,7 @@ class Episode:
             " ".join(commit): call.drawer
             for call in self.commands
             if "commit" in call.trace.argument
-            for commit in _COMMIT.findall(call.trace.output)
+            for commit in commits_in(call.trace.output)
         }
 
     @property
@@ -121,6 +121,11 @@ class Episode:
         index = self.calls.index(call)
         is_check = not call.trace.argument.startswith(("git ", "ls", "cat ", "grep ", "rg "))
         return is_check and index > 0 and self.calls[index - 1].trace.tool in EDIT_TOOLS
+
+
+def commits_in(output: str) -> list[tuple[str, str]]:
+    """Return the hash and subject of each commit that git reports having made."""
+    return _COMMIT.findall(output)
 
 
 def split_into_episodes(turns: Iterable[Drawer]) -> Iterator[Episode]:

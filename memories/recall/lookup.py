@@ -12,7 +12,8 @@ from memories.drawers.store import broken_links, descendants, roots
 from memories.errors import InvalidInput, NotFound
 from memories.models import Drawer, Evidence, Kind, Relation, Source, Wing
 from memories.models.drawers import believed, revisions_at
-from memories.recall.scope import place_for, scope_for
+from memories.recall.commits import episodes_that_made
+from memories.recall.scope import place_for, scope_around, scope_for
 from memories.recall.surroundings import in_place
 from memories.scope import Scope
 
@@ -62,6 +63,7 @@ def provenance(*, caller: Caller, id: str) -> dict[str, Any]:
     cited = own.select_related("cited__wing", "cited__room", "cited__source")
     corrected = links.filter(drawer=drawer, relation=Relation.CORRECTS)
     dependants = visible.filter(pk__in=links.in_force().filter(cited=drawer).values("drawer"))
+    episode = episodes_that_made(scope_around(caller, drawer), [drawer]).get(drawer)
     return {
         "drawer": drawer,
         "evidence": [
@@ -78,6 +80,7 @@ def provenance(*, caller: Caller, id: str) -> dict[str, Any]:
         "all_dependants": len(descendants([drawer.pk], links.in_force())),
         "corrects": visible.filter(pk__in=corrected.values("cited")).first(),
         "superseded_by": visible.filter(supersedes=drawer).first(),
+        "requested_in": episode and episode.request,
     }
 
 

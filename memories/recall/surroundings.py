@@ -8,6 +8,7 @@ from django.db.models import Max, Min, Q
 from memories.callers import Caller
 from memories.models import Drawer, DrawerQuerySet, Kind, Origin, Relation, Status
 from memories.scope import Scope
+from memories.text.locators import COMMIT
 from memories.text.wrappers import PASTED
 
 # An exchange among people other than the user has no edges, so it is this many drawers each way.
@@ -93,7 +94,7 @@ def _section(drawers: DrawerQuerySet, passage: Drawer) -> DrawerQuerySet:
 
 
 def _path(locator: dict[str, Any]) -> list[Any]:
-    if whole := locator.get("sheet") or locator.get("slide"):
+    if whole := locator.get("sheet") or locator.get("slide") or locator.get(COMMIT):
         return [whole]
     symbol = locator.get("symbol", "")
     return symbol.split(".") if symbol else list(locator.get("headings", []))

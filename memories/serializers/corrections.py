@@ -131,6 +131,9 @@ class ProvenanceSerializer(serializers.Serializer[Any]):
     )
     corrects = DrawerSerializer(allow_null=True)
     superseded_by = DrawerSerializer(allow_null=True)
+    requested_in = DrawerSerializer(
+        allow_null=True, help_text="For a commit, the prompt that began the work which made it."
+    )
 
 
 class ErasedSerializer(serializers.Serializer[Any]):

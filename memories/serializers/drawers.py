@@ -68,7 +68,7 @@ class DrawerSerializer(serializers.Serializer[Drawer]):
     locator = serializers.DictField(
         help_text="The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, "
         "`slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, "
-        "`table`, `rows`, `turn_id` and `file`."
+        "`table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`."
     )
     persona = serializers.CharField()
     world = serializers.CharField()

@@ -5,6 +5,8 @@ from typing import Any
 
 # A passage whose locator has none of these keys is code or data.
 PROSE_KEYS = ("headings", "page", "paragraph", "slide", "start", "overlap")
+COMMIT, FILES = "commit", "files"  # of a commit's message
+SHORT_ID = 7
 _UNITS = ("page", "slide", "sheet", "chapter", "cell")
 
 
@@ -13,6 +15,8 @@ def describe(locator: Mapping[str, Any], *, with_names: bool = True) -> str:
     parts = []
     if "turn" in locator:
         parts.append(f"turn {locator['turn']}")
+    if COMMIT in locator:
+        parts.append(f"commit {locator[COMMIT][:SHORT_ID]}")
     if "lines" in locator:
         first, last = locator["lines"]
         parts.append(f"line {first}" if first == last else f"lines {first}-{last}")

@@ -110,7 +110,8 @@ def show_drawer(drawer: DrawerId, as_json: AsJson = False) -> None:
             for link in reply["evidence"]
         ]
         show_table(rows, "  ")
-    for heading, name in (("Corrects:", "corrects"), ("Superseded by:", "superseded_by")):
+    for name in ("corrects", "superseded_by", "requested_in"):
+        heading = f"{name.replace('_', ' ').capitalize()}:"
         show_drawers(heading, [reply[name]] if reply[name] else [])
     show_drawers(f"Resting on it ({reply['all_dependants']:,} in all):", reply["dependants"])
 

@@ -251,6 +251,8 @@ def _show_summary(report: "Report", seconds: float, *, verbose: bool) -> None:
     for heading, counts in (("Files:", report.files), ("Chats:", report.conversations)):
         if counts or counts is report.files:
             show(f"  {heading}    {format_counts({str(each): counts[each] for each in Outcome})}")
+    if report.commits:
+        show(f"  Commits:  {report.commits:,} new")
     drawers = {
         "added": report.drawers_added,
         "edited": report.drawers_edited,

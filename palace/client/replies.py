@@ -733,6 +733,7 @@ class Provenance(TypedDict):
     all_dependants: int
     corrects: "Drawer | None"
     superseded_by: "Drawer | None"
+    requested_in: "Drawer | None"
 
 
 class ReadDiaryPage(TypedDict):

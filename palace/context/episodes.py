@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from pathlib import PurePath
 
 from memories.models import Drawer, Origin
 from memories.readers.chats.turns import SUMMARY
@@ -13,10 +12,10 @@ from memories.sentences.classifier import SentenceKind, classify
 from memories.sentences.split import split_sentences
 from memories.text.errors import error_lines
 from memories.text.tokens import clipped, count_tokens
-from palace.context.budget import Quote, Section, short_day
+from palace.context.budget import Quote, Section, list_files, short_day
 
 REQUEST_TOKENS, REPLY_TOKENS, LINE_TOKENS = 70, 160, 35
-MOST_FILES, MOST_ERRORS, MOST_DEAD_ENDS = 6, 2, 2
+MOST_ERRORS, MOST_DEAD_ENDS = 2, 2
 _SAYS_NOTHING = (SentenceKind.CHATTER, SentenceKind.ROUTINE, SentenceKind.RECAP)
 _OPENS_A_TOPIC = (
     SentenceKind.REQUEST,
@@ -129,11 +128,6 @@ def both_ends(text: str, tokens: int) -> str:
     if count_tokens(text := " ".join(text.split())) <= tokens:
         return text
     return f"{clipped(text, tokens // 2)} {clipped(text[::-1], tokens // 2)[::-1].lstrip('…')}"
-
-
-def list_files(paths: list[str]) -> str:
-    names = ["/".join(PurePath(path).parts[-2:]) for path in paths[-MOST_FILES:]]
-    return ", ".join(names) + f" and {len(paths) - len(names)} more" * (len(paths) > len(names))
 
 
 def _describe_fix(error: Drawer, episode: Episode) -> Iterator[Quote]:

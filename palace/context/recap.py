@@ -45,7 +45,7 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
             Section(briefing.RULES, list(statements.rules()), 0.3),
             Section("About the user", list(statements.about_the_user()), 0.3),
         ]
-    files = _FILE.findall(question)
+    files = files_in(question)
     if run.label.chance(SentenceKind.RECAP) < (SURE_WITH_A_FILE if files else SURE):
         return []
     if files:
@@ -55,6 +55,10 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
     on_branch = Q(**{f"locator__{BRANCH}__in": _NAME.findall(question)})
     found = _describe_sessions(scope, on_branch)
     return found if found or has_a_subject else _where_we_stopped(scope, exclude)
+
+
+def files_in(question: str) -> list[str]:
+    return _FILE.findall(question)
 
 
 def fix_for(hits: list[Hit], scope: Scope, exclude: Exclude | None = None) -> list[Section]:

@@ -21,6 +21,7 @@ from memories.text import secrets
 from memories.text.tokens import count_tokens
 from memories.text.wrappers import without_wrapping
 from palace.context.budget import Page, Quote
+from palace.context.commits import commits_for, work_behind
 from palace.context.recap import fix_for, recap_for
 
 SEARCH_TOKENS = 1500
@@ -42,7 +43,8 @@ def search(
     run, scope = Search(query, options, queries.related_facts), scope_for(caller, **asked)
     page = Page(budget or SEARCH_TOKENS, home=asked.get("wing", ""))
     hits = run.within(scope)
-    page.fill(recap_for(run, scope) or fix_for(hits, scope))
+    recap = recap_for(run, scope) or fix_for(hits, scope)
+    page.fill([*recap, *commits_for(run, scope, page.budget)])
     recapped = {drawer: Hit.of(drawer, RELEVANT) for drawer, _ in page.shown}
     if budget is None:
         hits = list((recapped | {hit.drawer: hit for hit in hits}).values())[: options.limit]
@@ -50,6 +52,8 @@ def search(
     for hit in hits:
         if not (recapped and is_nudge(hit.drawer.words)):
             page.add(hit.drawer, remarks=_remarks_on(hit))
+        if hit is hits[0]:
+            page.fill(work_behind(scope, [hit.drawer]))
     return _reply_with_page(run, scope, hits, page, explain)
 
 
@@ -82,7 +86,8 @@ def fill_for_prompt(
     if is_nudge(run.query, run.label):
         hits = run.rules_within(scope, exclude) if routine > chatter else []
     else:
-        page.fill(recap := recap_for(run, scope, exclude))
+        recap = recap_for(run, scope, exclude)
+        page.fill([*recap, *commits_for(run, scope, page.budget, is_prompt=True)])
         hits = run.rules_within(scope, exclude) if recap else run.within(scope, exclude)
         page.fill([] if recap else fix_for(hits, scope, exclude))
     for hit in hits:

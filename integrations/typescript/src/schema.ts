@@ -3242,7 +3242,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -3579,7 +3579,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -3803,7 +3803,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -3889,7 +3889,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -4291,7 +4291,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -4412,7 +4412,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -4732,6 +4732,8 @@ export interface components {
             all_dependants: number;
             corrects: components["schemas"]["Drawer"] | null;
             superseded_by: components["schemas"]["Drawer"] | null;
+            /** @description For a commit, the prompt that began the work which made it. */
+            requested_in: components["schemas"]["Drawer"] | null;
         };
         PublishNarrativeRequest: {
             /** @description False takes the narrative out of wake-up. */
@@ -5035,7 +5037,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };
@@ -5459,7 +5461,7 @@ export interface components {
             generated_by: string;
             /** Format: date-time */
             created_at: string;
-            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id` and `file`. */
+            /** @description The place in the source: `lines` (first and last), `turn`, `page`, `paragraph`, `slide`, `sheet` and `cells`, or `start` and `end` in seconds; also `headings`, `symbol`, `table`, `rows`, `turn_id`, `file` and `role`. A commit has `commit` and `files`. */
             locator: {
                 [key: string]: unknown;
             };

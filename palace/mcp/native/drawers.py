@@ -182,7 +182,7 @@ def history(session: Session, id: str) -> Reply:
     """A memory's revisions, and the evidence that it rests on."""
     links = session.call("provenance", id=id)
     revisions = session.call("history", id=id, limit=10)["results"]
-    related = [name for name in ("corrects", "superseded_by") if links[name]]
+    related = [name for name in ("corrects", "superseded_by", "requested_in") if links[name]]
     return {
         "notice": NOTICE,
         "revisions": [pick(each, _REVISION_FIELDS.split()) for each in revisions],

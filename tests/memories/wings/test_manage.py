@@ -42,7 +42,7 @@ def test_worktrees_and_subfolders_share_the_repositorys_wing_and_drawers(tmp_pat
     for folder in folders:
         mine(folder)
     assert {wing_of_folder(folder).name for folder in folders} == {"shop"}
-    assert texts() == ["Prune in March."]
+    assert texts() == ["Prune in March.", "first"]
 
 
 def test_unrelated_folders_of_the_same_name_get_separate_wings(tmp_path):
@@ -55,7 +55,8 @@ def test_repositories_inside_a_mined_folder_keep_their_own_wings(tmp_path):
     repository(tmp_path / "code/shop")
     mine(write(tmp_path / "code", {"todo/list.md": "Tidy up."}))
 
-    assert {(d.wing.name, d.room.name) for d in active()} == {("code", "todo"), ("shop", "docs")}
+    places = {(d.wing.name, d.room.name) for d in active()}
+    assert places == {("code", "todo"), ("shop", "docs"), ("shop", "commits")}
     assert wing_of_folder(tmp_path / "code/todo").name == "code"
 
 
@@ -78,7 +79,7 @@ def test_a_moved_project_keeps_its_wing_and_drawers(tmp_path):
     (tmp_path / "old").rename(tmp_path / "new")
 
     assert mine(tmp_path / "new/shop").files == {Outcome.UNCHANGED: 1}
-    drawer = Drawer.objects.get()
+    drawer = Drawer.objects.get(room__name="docs")
     assert (drawer.wing.name, drawer.source.path) == ("shop", str(tmp_path / "new/shop/docs/a.md"))
 
 
