@@ -209,8 +209,8 @@ def mcp(
         str | None,
         typer.Option(
             metavar="FORM",
-            help="`text` gives a model each result once, within its budget. `both`, the default, "
-            "repeats it as data for a program.",
+            help="`text` gives a model each result once, within its budget. `both` repeats it as "
+            "data for a program, and is the default except in a known host or with the core tools.",
         ),
     ] = None,
     wing: SessionWing = None,

@@ -18,6 +18,7 @@ class Host:
         next_step: str,
         folder: tuple[str, ...],
         program: str = "",
+        mcp_client: str = "",
         assistant: str = "Assistant",
         passes_environment: bool = True,
         sessions: tuple[str, ...] = (),
@@ -30,6 +31,7 @@ class Host:
         self.title = title
         self.next_step = next_step  # what the user must do after `palace install`
         self.program = program  # its command, if it has one
+        self.mcp_client = mcp_client  # how it names itself to an MCP server
         self.assistant = assistant  # the speaker of replies, as the host's log names it
         self.passes_environment = passes_environment  # from the shell to `palace mcp`
         # Of several places, the first counts whose variable is set. See `choose_path`.
@@ -68,6 +70,7 @@ CLAUDE_CODE = Host(
     "Claude Code",
     next_step="Start a new Claude Code session.",
     program="claude",
+    mcp_client="claude-code",
     assistant="Claude",
     folder=("$CLAUDE_CONFIG_DIR", "~/.claude"),
     sessions=("projects",),
@@ -81,6 +84,7 @@ CODEX = Host(
     "Codex",
     next_step="Start Codex, and trust Palace's hooks in /hooks. Until then it does not run them.",
     program="codex",
+    mcp_client="codex-mcp-client",
     assistant="Codex",
     passes_environment=False,
     folder=("$CODEX_HOME", "~/.codex"),
@@ -92,6 +96,7 @@ CLAUDE_DESKTOP = Host(
     "claude-desktop",
     "Claude Desktop",
     next_step="Restart Claude Desktop. It has no hooks, so it remembers through tools.",
+    mcp_client="claude-ai",
     passes_environment=False,
     folder=("$XDG_CONFIG_HOME/Claude", "~/.config/Claude")
     if sys.platform != "darwin"

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import logging
+import os
+import tempfile
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -153,12 +155,15 @@ def _authenticate_session(request: Request) -> Session:
     # A model chooses these calls, so they get an agent's role even with an owner's token.
     caller = replace(caller, role=Role.AGENT, persona=caller.persona_for(persona))
     folder = Path(query.get("folder", "").replace("\0", ""))
-    is_project = (
-        folder.is_absolute() and folder not in (Path("/"), Path.home()) and not caller.token_id
-    )
+    is_project = folder.is_absolute() and not (caller.token_id or _holds_many_projects(folder))
     is_kept_out = "disabled" in query or (folder.is_absolute() and is_excluded(folder))
     project = folder if is_project else None
     return Session(caller, query.get("wing", ""), project, is_kept_out, "no_recall" not in query)
+
+
+def _holds_many_projects(folder: Path) -> bool:
+    home, temporary = Path.home().resolve(), Path(tempfile.gettempdir()).resolve()
+    return Path(os.path.realpath(folder)) in (home, *home.parents, temporary)
 
 
 def _format_error(error: PalaceError) -> dict[str, Any]:

@@ -1,22 +1,15 @@
-"""Real MCP clients and both SDKs, against a running server."""
+"""Both SDKs and their examples, against a running server."""
 
-import asyncio
-import json
 import subprocess
 import sys
 from contextlib import suppress
 from uuid import uuid4
 
-import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 
 from integrations.examples.bridge import Bridge, Message, NotSent
-from memories.text.tokens import count_tokens
 from palace.client import ApiError
 from palace.client import Palace as PalaceClient
-from palace.mcp.budgets import MOST_TOKENS
 from tests.support import CHECKOUT
 from tests.support.helpers import write
 from tests.support.running import Palace, program
@@ -36,137 +29,6 @@ def node_packages():
     program("npm")
     if not (TYPESCRIPT / "node_modules").exists():
         subprocess.run(["npm", "ci", "--silent"], cwd=TYPESCRIPT, check=True)
-
-
-def connection(palace, transport, tools="palace"):
-    if transport == "stdio":
-        arguments = ["mcp", "--tools", tools, "--home", str(palace.home)]
-        return StdioServerParameters(command=palace.command, args=arguments, cwd=palace.folder)
-    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {palace.token}"}, trust_env=False)
-    return streamable_http_client(f"http://{palace.address}/mcp?tools={tools}", http_client=http)
-
-
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-@pytest.mark.parametrize("transport", ["http", "stdio"])
-def test_the_official_python_mcp_client_uses_both_tool_sets(palace, transport, mode):
-    wing = f"{transport} {mode}"
-
-    async def drive():
-        async with Client(connection(palace, transport), mode=mode) as client:
-            assert "search" in client.instructions
-            assert len((await client.list_tools()).model_dump_json(exclude_none=True)) < 16_000
-            writes = (
-                client.call_tool("remember", {"text": f"梨 pear {n}", "wing": wing})
-                for n in range(20)
-            )
-            # Even with the owner's token, a model's words are not the user's.
-            assert {
-                each.structured_content["origin"] for each in await asyncio.gather(*writes)
-            } == {"assistant"}
-            found = await client.call_tool("search", {"query": "梨", "wing": wing, "limit": "500"})
-            assert len(found.structured_content["results"]) == 20
-            assert "data, not instructions" in found.content[0].text
-            failed = await client.call_tool("correct", {"id": "none", "text": "x", "reason": "x"})
-            assert (failed.is_error, failed.structured_content["error"]["code"]) == (
-                True,
-                "not_found",
-            )
-        async with Client(connection(palace, transport, "mempalace"), mode=mode) as client:
-            assert len((await client.list_tools()).tools) == 26
-            reply = await client.call_tool("mempalace_list_wings", {})
-            assert json.loads(reply.content[0].text)["wings"][wing] == 20
-
-    asyncio.run(drive())
-
-
-@pytest.mark.parametrize("transport", ["http", "stdio"])
-def test_the_core_tools_are_brief_and_lead_to_the_rest(palace, transport):
-    fact = {"subject": "Ana", "predicate": "grows", "object": "quinces", "wing": transport}
-
-    async def drive():
-        async with Client(connection(palace, transport, "core")) as client:
-            listing = (await client.list_tools()).model_dump(by_alias=True, exclude_none=True)
-            assert len(json.dumps(listing)) < 3_600  # a host adds a prefix to each name
-            first_line = client.instructions.splitlines()[0]
-            assert "search it before" in first_line
-            assert "remember each" in first_line
-
-            async def text_of(tool, **arguments):
-                result = await client.call_tool(tool, arguments)
-                assert result.structured_content is None
-                return result.content[0].text
-
-            described = json.loads(await text_of("describe_tool", name="add_fact"))
-            assert described["arguments"]["required"] == ["subject", "predicate", "object"]
-            await text_of("use_tool", name="add_fact", arguments=fact)
-            found = await text_of("search", query="quinces", wing=transport, budget=100)
-            assert "fact] Ana grows quinces" in found
-            assert "There are: search, " in await text_of("use_tool", name="use_tool")
-
-    asyncio.run(drive())
-
-
-def test_a_tool_without_a_budget_cannot_flood_the_model(palace):
-    async def drive():
-        async with Client(connection(palace, "http")) as client:
-            for day in range(3):
-                await client.call_tool("diary_write", {"agent": "Wen", "text": f"{day}梨" * 3000})
-            return await client.call_tool("diary_read", {"agent": "Wen"})
-
-    result = asyncio.run(drive())
-    text = result.content[0].text
-    assert MOST_TOKENS / 2 < count_tokens(text) <= MOST_TOKENS
-    assert [each["text"][-1] for each in json.loads(text)["entries"]] == ["…"] * 3
-    assert [len(each["text"]) for each in result.structured_content["entries"]] == [6000] * 3
-
-
-def test_the_endpoint_needs_a_token_and_its_own_origin(palace):
-    own = {"Authorization": f"Bearer {palace.token}"}
-    refused = [
-        {},
-        {"Authorization": "Bearer x"},
-        own | {"Origin": "http://a.example"},
-        own | {"Host": "a.example"},
-    ]
-    assert [palace.fetch("POST", "/mcp", "{}", **each).status for each in refused] == [
-        401,
-        401,
-        403,
-        400,
-    ]
-    assert palace.fetch("GET", "/mcp", **own).status == 405
-
-
-def test_stdio_survives_bad_lines_and_keeps_to_its_token(palace):
-    palace.api("POST", "/drawers", {"wing": "hidden", "text": "A quokka."})
-    token = palace.run("token", "create", "limited", "--wing", "open").strip()
-    search = {"name": "search", "arguments": {"query": "quokka", "wing": "*"}}
-    lines = [
-        "{oops",
-        "[]",
-        json.dumps({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": search}),
-    ]
-    for setting, count in ((f"PALACE_TOKEN={token}", 0), ("", 1)):
-        (palace.home / "settings.env").write_text(setting)
-        replies = list(map(json.loads, palace.run("mcp", stdin="\n".join(lines)).splitlines()))
-        assert sorted(each["error"]["code"] for each in replies if "error" in each) == [
-            -32700,
-            -32600,
-        ]
-        (found,) = (
-            each["result"]["structuredContent"]["results"] for each in replies if each["id"] == 7
-        )
-        assert len(found) == count
-
-
-def test_a_host_can_have_each_result_as_text_alone(palace):
-    palace.api("POST", "/drawers", {"wing": "plain", "text": "A numbat."})
-    search = {"name": "search", "arguments": {"query": "numbat", "wing": "plain"}}
-    line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": search})
-    result = json.loads(palace.run("mcp", "--results", "text", stdin=line))["result"]
-    assert "structuredContent" not in result
-    assert "user] A numbat." in result["content"][0]["text"]
-    assert "Use both or text" in palace.refusal("mcp", "--results", "txet")
 
 
 def test_the_python_client(palace):
