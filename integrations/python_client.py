@@ -25,8 +25,8 @@ class PythonClient:
         imports = (
             "from pathlib import Path\n"
             "from typing import Any, Literal\n"
-            "from palace.client import replies\n"
-            "from palace.client.transport import Transport"
+            "from . import replies\n"
+            "from .transport import Transport"
         )
         return f'"""{NOTICE}"""\n{imports}\nclass Palace(Transport):\n' + "\n".join(methods)
 

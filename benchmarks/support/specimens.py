@@ -33,6 +33,7 @@ class Specimens:
         self.note = self._note(WORDS, room="trees")
         self._requests = (
             self._drawers()
+            | self._programs()
             | self._files()
             | self._facts()
             | self._diary()
@@ -83,6 +84,18 @@ class Specimens:
             "host_event": event | {"text": WORDS},
             **_same_request_for("accept reject", id=right),
             **_same_request_for("preview_source_erasure erase_source", id=chat.uid),
+        }
+
+    def _programs(self) -> Requests:
+        said = [{"role": "user", "content": "Do the quinces keep?"}]
+        item = {"namespace": ["fruit"], "key": "quince"}
+        self._call("add_messages", messages=said)
+        self._call("put_item", **item, value={"keeps": True})
+        return {
+            "add_messages": {"messages": [*said, {"role": "assistant", "content": "They do."}]},
+            "put_item": item | {"value": {"keeps": False}},
+            **_same_request_for("withdraw_messages get_context", messages=said),
+            **_same_request_for("get_item delete_item", **item),
         }
 
     def _files(self) -> Requests:

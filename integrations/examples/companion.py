@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from stage import expect, scratch_wing
 
-from palace.client import Palace
+from palace.client import Memory, Palace
 
 PERSONA = "Wren"
 PROMISE = "I will ask Ana how her interview at the library went."
@@ -25,8 +25,9 @@ def promise_and_follow_up(owner: Palace, host: Palace, agent: Palace, wing: str)
         wing=wing, persona=PERSONA, kind="commitment", text=PROMISE, evidence=[worry]
     )
     print(f"{PERSONA} notes: {PROMISE}")
-    expect(PROMISE in agent.wake_up(wing=wing, persona=PERSONA)["text"], "wake-up has the promise")
-    expect(PROMISE not in agent.wake_up(wing=wing, persona="Kit")["text"], "but not Kit's wake-up")
+    wrens, kits = (Memory(agent, wing, persona=name).context("Hello") for name in (PERSONA, "Kit"))
+    expect(PROMISE in wrens, "Wren's context has the promise")
+    expect(PROMISE not in kits, "but not Kit's")
 
     # With no callback URL, the host claims the messages. Equal times mean no quiet hours.
     policy = owner.create_contact_policy(

@@ -1,14 +1,15 @@
 """A typed client for Palace's REST API. It needs only the standard library.
 
-from palace.client import Palace
-
 palace = Palace("http://127.0.0.1:8319", token)
-palace.add_drawer(wing="shop", text="We release on Tuesdays.")
-for hit in palace.search(query="release day")["results"]:
-    print(hit["text"])
+memory = Memory(palace, wing="shop")
+memory.add("We release on Tuesdays.")
+print(memory.context("When do we release?"))
+
+This folder is also built by itself, as `palace_memory_client`, so its imports are relative.
 """
 
-from palace.client.operations import Palace
-from palace.client.transport import ApiError
+from .memory import Memory
+from .operations import Palace
+from .transport import ApiError
 
-__all__ = ["ApiError", "Palace"]
+__all__ = ["ApiError", "Memory", "Palace"]

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from palace.client import replies
-from palace.client.transport import Transport
+from . import replies
+from .transport import Transport
 
 
 class Palace(Transport):
@@ -1067,6 +1067,47 @@ class Palace(Transport):
         """Replace the identity."""
         return self._call("PUT", "/identity", locals())
 
+    def delete_item(
+        self, *, wing: str, namespace: list[str], key: str, idempotency_key: str | None = None
+    ) -> replies.DeletedItem:
+        """Retract an item. Like any drawer, it stays in the history until the owner erases it."""
+        return self._call("POST", "/items/delete", locals())
+
+    def get_item(self, *, wing: str, namespace: list[str], key: str) -> replies.FoundItem:
+        """Return the item with this namespace and key, or null."""
+        return self._call("POST", "/items/get", locals())
+
+    def list_namespaces(self, *, wing: str) -> replies.Namespaces:
+        """List the namespaces that have items."""
+        return self._call("GET", "/items/namespaces", locals())
+
+    def put_item(
+        self,
+        *,
+        wing: str,
+        namespace: list[str],
+        key: str,
+        value: dict[str, Any],
+        idempotency_key: str | None = None,
+        index: list[str] | None = None,
+    ) -> replies.Item:
+        """Store a JSON object under a namespace and a key, in place of any that is there."""
+        return self._call("POST", "/items/put", locals())
+
+    def search_items(
+        self,
+        *,
+        wing: str,
+        namespace: list[str] | None = None,
+        query: str | None = None,
+        filter: dict[str, Any] | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+    ) -> replies.Items:
+        """List the items in and below a namespace, newest first. With a query, those that bear
+        on it come first, and have a score."""
+        return self._call("POST", "/items/search", locals())
+
     def list_jobs(
         self,
         *,
@@ -1098,6 +1139,58 @@ class Palace(Transport):
     ) -> replies.Lines:
         """Some lines of a mined file, as Palace has them: masked, and with corrections in place."""
         return self._call("GET", "/lines", locals())
+
+    def get_context(
+        self,
+        *,
+        wing: str,
+        messages: list[dict[str, Any]],
+        user: str | None = None,
+        persona: str | None = None,
+        budget: int | None = None,
+    ) -> replies.Text:
+        """Return a briefing and the memories that bear on the user's last message, as text for
+        the model's instructions. Turns that are among the messages are left out."""
+        return self._call("POST", "/memory/context", locals())
+
+    def add_messages(
+        self,
+        *,
+        wing: str,
+        messages: list[dict[str, Any]],
+        idempotency_key: str | None = None,
+        user: str | None = None,
+        persona: str | None = None,
+        conversation: str | None = None,
+    ) -> replies.AddedMessages:
+        """Store the new ones among a model's messages. Send the whole history or only its end."""
+        return self._call("POST", "/memory/messages", locals())
+
+    def search_memory(
+        self,
+        *,
+        wing: str,
+        query: str,
+        user: str | None = None,
+        persona: str | None = None,
+        limit: int | None = None,
+    ) -> replies.Results:
+        """Search a wing with the shared wings, or only what is stored for one of its users."""
+        return self._call("POST", "/memory/search", locals())
+
+    def withdraw_messages(
+        self,
+        *,
+        wing: str,
+        messages: list[dict[str, Any]],
+        idempotency_key: str | None = None,
+        user: str | None = None,
+        persona: str | None = None,
+        conversation: str | None = None,
+    ) -> replies.WithdrawnMessages:
+        """Retract these messages if they are the last of the conversation, as when a user undoes
+        a prompt."""
+        return self._call("POST", "/memory/withdraw", locals())
 
     def list_model_roles(
         self, *, cursor: str | None = None, limit: int | None = None

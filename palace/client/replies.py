@@ -3,6 +3,11 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 
+class AddedMessages(TypedDict):
+    wing: str
+    added: int
+
+
 class Attempt(TypedDict):
     started_at: str
     outcome: (
@@ -139,6 +144,10 @@ class Contradicted(TypedDict):
 
 class Deleted(TypedDict):
     id: str
+
+
+class DeletedItem(TypedDict):
+    deleted: bool
 
 
 class Delivery(TypedDict):
@@ -313,6 +322,10 @@ class ForReview(TypedDict):
     replaced_by: "Drawer | None"
 
 
+class FoundItem(TypedDict):
+    item: "Item | None"
+
+
 class HistoryPage(TypedDict):
     next: str | None
     results: "list[Revision]"
@@ -368,6 +381,20 @@ class Hypothesis(TypedDict):
 class Injection(TypedDict):
     text: str
     notice: NotRequired[str]
+
+
+class Item(TypedDict):
+    id: str
+    namespace: list[str]
+    key: str
+    value: dict[str, Any]
+    created_at: str
+    updated_at: str
+    score: float | None
+
+
+class Items(TypedDict):
+    results: "list[Item]"
 
 
 class Job(TypedDict):
@@ -535,6 +562,10 @@ class ModelRole(TypedDict):
     dimensions: int | None
     cap: int
     used_today: int
+
+
+class Namespaces(TypedDict):
+    results: list[list[str]]
 
 
 class Narrative(TypedDict):
@@ -1243,6 +1274,11 @@ class WingReview(TypedDict):
 class WingRooms(TypedDict):
     wing: str
     rooms: "list[RoomCount]"
+
+
+class WithdrawnMessages(TypedDict):
+    wing: str
+    withdrawn: int
 
 
 class Wording(TypedDict):

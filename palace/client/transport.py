@@ -1,6 +1,8 @@
 """The part of the Python client that is not generated: sending requests and reading replies."""
 
+import http.client
 import json
+import re
 import secrets
 import urllib.error
 import urllib.request
@@ -10,9 +12,8 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
-from memories.text.urls import is_loopback
-
 BLOCK_BYTES = 2**16
+_THIS_MACHINE = re.compile(r"localhost|::1|127(\.\d+){3}")
 
 
 class ApiError(Exception):
@@ -33,7 +34,8 @@ class Transport:
         if urlsplit(url).scheme not in ("http", "https"):
             raise ValueError(f"{url!r} is not an HTTP address such as http://127.0.0.1:8319.")
         self._base, self._token, self._timeout = f"{url.rstrip('/')}/api/v1", token, timeout
-        self._opener = _build_opener(is_direct=is_loopback(url))
+        is_here = _THIS_MACHINE.fullmatch(urlsplit(url).hostname or "")
+        self._opener = _build_opener(is_direct=bool(is_here))
 
     @classmethod
     def local(cls, role: str = "agent") -> Self:
@@ -42,8 +44,15 @@ class Transport:
         The client needs no token, and works until the server stops.
         """
         # Imported late, so that a client of a remote Palace also runs without POSIX.
-        from palace.local.home import Home
-        from palace.local.server import ensure_server
+        try:
+            from palace.local.home import Home
+            from palace.local.server import ensure_server
+        except ModuleNotFoundError as error:
+            raise RuntimeError(
+                "Palace.local() needs the whole application. With the client alone, run "
+                "`palace serve` and `palace token create NAME --role host`, and call "
+                "Palace(url, token)."
+            ) from error
 
         server = ensure_server(Home.current(), seconds=30)
         client = cls(server.url, server.secrets[role])
@@ -101,7 +110,7 @@ class Transport:
             with refusal, suppress(ValueError, KeyError, TypeError):
                 error = json.load(refusal)["error"]
             raise ApiError(refusal.code, error["code"], error["message"]) from None
-        except OSError as error:
+        except (OSError, http.client.HTTPException) as error:
             raise ApiError(0, "unavailable", f"Cannot reach {self._base}: {error}") from error
 
 

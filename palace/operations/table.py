@@ -10,6 +10,7 @@ from palace.operations import (
     documents,
     knowledge,
     organising,
+    programs,
     recall,
     upkeep,
     working_memory,
@@ -18,6 +19,7 @@ from palace.operations import (
 OPERATIONS = {
     **recall.OPERATIONS,
     **working_memory.OPERATIONS,
+    **programs.OPERATIONS,
     **corrections.OPERATIONS,
     **knowledge.OPERATIONS,
     **diary.OPERATIONS,

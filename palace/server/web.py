@@ -21,6 +21,7 @@ def main(http: str, models: str) -> None:
     config = uvicorn.Config(
         "palace.asgi:application",
         lifespan="on",
+        ws="none",  # or it would load any WebSocket library that happens to be installed
         log_config=None,
         access_log=False,
         proxy_headers=False,

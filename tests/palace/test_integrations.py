@@ -1,5 +1,6 @@
 """Both SDKs and their examples, against a running server."""
 
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -178,6 +179,16 @@ def test_the_typescript_clients_and_the_openclaw_plugin(palace, node_packages):
     for command in (["npm", "run", "build"], ["node", "--test", "dist/test/running.test.js"]):
         done = subprocess.run(command, cwd=TYPESCRIPT, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_guides_typescript(palace, node_packages):
+    guide = (CHECKOUT / "docs/guides/give-your-agent-memory.md").read_text("utf-8")
+    code = re.search(r"```js\n(.*?)```", guide, re.S)[1].replace("127.0.0.1:8319", palace.address)
+    if not (TYPESCRIPT / "dist/src/memory.js").exists():  # the test above builds it
+        subprocess.run(["npm", "run", "build"], cwd=TYPESCRIPT, check=True)
+    command, env = ["node", "--input-type=module", "-e", code], palace.env | {"TOKEN": palace.token}
+    printed = subprocess.check_output(command, cwd=TYPESCRIPT, env=env, text=True)
+    assert printed.endswith("</palace-memory>\nI get seasick on ferries.\n")
 
 
 def test_the_generated_clients_and_references_are_up_to_date(node_packages):

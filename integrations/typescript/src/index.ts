@@ -3,6 +3,7 @@ import createClient, { type Client, defaultPathSerializer } from "openapi-fetch"
 import type { components, paths } from "./schema.js";
 
 export type { components, operations, paths } from "./schema.js";
+export { Memory, type Messages } from "./memory.js";
 export type Drawer = components["schemas"]["Drawer"];
 export type Fact = components["schemas"]["Fact"];
 export type Palace = Client<paths>;

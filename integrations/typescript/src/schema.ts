@@ -1607,6 +1607,117 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/items/delete": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Delete item
+         * @description Retract an item. Like any drawer, it stays in the history until the owner erases it.
+         *
+         *     Least role: agent.
+         */
+        post: operations["delete_item"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/items/get": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Get item
+         * @description Return the item with this namespace and key, or null.
+         *
+         *     Least role: agent.
+         */
+        post: operations["get_item"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/items/namespaces": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List namespaces
+         * @description List the namespaces that have items.
+         *
+         *     Least role: agent.
+         */
+        get: operations["list_namespaces"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/items/put": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Put item
+         * @description Store a JSON object under a namespace and a key, in place of any that is there.
+         *
+         *     Least role: agent.
+         */
+        post: operations["put_item"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/items/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Search items
+         * @description List the items in and below a namespace, newest first. With a query, those that bear on it
+         *     come first, and have a score.
+         *
+         *     Least role: agent.
+         */
+        post: operations["search_items"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/jobs": {
         parameters: {
             query?: never;
@@ -1689,6 +1800,96 @@ export interface paths {
         get: operations["read_lines"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/memory/context": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Get context
+         * @description Return a briefing and the memories that bear on the user's last message, as text for the
+         *     model's instructions. Turns that are among the messages are left out.
+         *
+         *     Least role: agent.
+         */
+        post: operations["get_context"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/memory/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Add messages
+         * @description Store the new ones among a model's messages. Send the whole history or only its end.
+         *
+         *     Least role: host.
+         */
+        post: operations["add_messages"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/memory/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Search memory
+         * @description Search a wing with the shared wings, or only what is stored for one of its users.
+         *
+         *     Least role: agent.
+         */
+        post: operations["search_memory"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/memory/withdraw": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Withdraw messages
+         * @description Retract these messages if they are the last of the conversation, as when a user undoes a
+         *     prompt.
+         *
+         *     Least role: host.
+         */
+        post: operations["withdraw_messages"];
         delete?: never;
         options?: never;
         head?: never;
@@ -3079,11 +3280,30 @@ export interface components {
              */
             valid_to?: string;
         };
+        AddMessagesRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description The program's id for one of its users, who then has a private wing. */
+            user?: string;
+            persona?: string;
+            /** @description As OpenAI, Anthropic, LangChain or Vercel's AI SDK write them. */
+            messages: {
+                [key: string]: unknown;
+            }[];
+            /** @description The program's id for the conversation. */
+            conversation?: string;
+        };
         AddRuleRequest: {
             wing: string;
             text: string;
             /** @description It holds in all wings. */
             everywhere?: boolean;
+        };
+        AddedMessages: {
+            /** @description The wing that holds them. */
+            wing: string;
+            /** @description How many turns were new. */
+            added: number;
         };
         ArchiveRequest: {
             /** @description The reason for the change, which is kept in the history. */
@@ -3491,8 +3711,19 @@ export interface components {
             /** @description Sort the entries by time. */
             by_time?: boolean;
         };
+        DeleteItemRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description Labels from the widest to the narrowest. */
+            namespace: string[];
+            key: string;
+        };
         Deleted: {
             id: string;
+        };
+        DeletedItem: {
+            /** @description Whether there was such an item. */
+            deleted: boolean;
         };
         Delivery: {
             id: string;
@@ -3850,6 +4081,29 @@ export interface components {
             replaces: components["schemas"]["Drawer"][];
             replaced_by: components["schemas"]["Drawer"] | null;
         };
+        FoundItem: {
+            item: components["schemas"]["Item"] | null;
+        };
+        GetContextRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description The program's id for one of its users, who then has a private wing. */
+            user?: string;
+            persona?: string;
+            /** @description As OpenAI, Anthropic, LangChain or Vercel's AI SDK write them. */
+            messages: {
+                [key: string]: unknown;
+            }[];
+            /** @description The most tokens that `text` may have. */
+            budget?: number;
+        };
+        GetItemRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description Labels from the widest to the narrowest. */
+            namespace: string[];
+            key: string;
+        };
         HistoryPage: {
             /** @description The next page's URL, if any. */
             next: string | null;
@@ -4034,6 +4288,24 @@ export interface components {
             /** @description The reason for the change, which is kept in the history. */
             reason?: string;
             expected_revision?: number;
+        };
+        Item: {
+            /** @description The drawer that holds it. */
+            id: string;
+            namespace: string[];
+            key: string;
+            value: {
+                [key: string]: unknown;
+            };
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            updated_at: string;
+            /** Format: double */
+            score: number | null;
+        };
+        Items: {
+            results: components["schemas"]["Item"][];
         };
         Job: {
             id: string;
@@ -4256,6 +4528,9 @@ export interface components {
             expected_revision?: number;
             wing?: string;
             room?: string;
+        };
+        Namespaces: {
+            results: string[][];
         };
         Narrative: {
             id: string;
@@ -4739,6 +5014,18 @@ export interface components {
             /** @description False takes the narrative out of wake-up. */
             published?: boolean;
         };
+        PutItemRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description Labels from the widest to the narrowest. */
+            namespace: string[];
+            key: string;
+            value: {
+                [key: string]: unknown;
+            };
+            /** @description The fields that a query reads. By default, all. */
+            index?: string[];
+        };
         ReadDiaryPage: {
             /** @description The next page's URL, if any. */
             next: string | null;
@@ -5171,6 +5458,29 @@ export interface components {
             calibration: components["schemas"]["Bin"][];
             too_few: boolean;
             summary: string;
+        };
+        SearchItemsRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description The first labels of the items' namespaces. */
+            namespace?: string[];
+            query?: string;
+            /** @description For any field, a value or an object of $eq, $ne, $gt, $gte, $lt, $lte. */
+            filter?: {
+                [key: string]: unknown;
+            };
+            limit?: number;
+            /** Format: int64 */
+            offset?: number;
+        };
+        SearchMemoryRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description The program's id for one of its users, who then has a private wing. */
+            user?: string;
+            persona?: string;
+            query: string;
+            limit?: number;
         };
         /**
          * @description * `fast` - fast
@@ -5919,6 +6229,23 @@ export interface components {
         WingRooms: {
             wing: string;
             rooms: components["schemas"]["RoomCount"][];
+        };
+        WithdrawMessagesRequest: {
+            /** @description The program's wing. */
+            wing: string;
+            /** @description The program's id for one of its users, who then has a private wing. */
+            user?: string;
+            persona?: string;
+            /** @description As OpenAI, Anthropic, LangChain or Vercel's AI SDK write them. */
+            messages: {
+                [key: string]: unknown;
+            }[];
+            /** @description The program's id for the conversation. */
+            conversation?: string;
+        };
+        WithdrawnMessages: {
+            wing: string;
+            withdrawn: number;
         };
         Wording: {
             revision: number;
@@ -8835,6 +9162,166 @@ export interface operations {
             };
         };
     };
+    delete_item: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DeleteItemRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeletedItem"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_item: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GetItemRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FoundItem"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    list_namespaces: {
+        parameters: {
+            query: {
+                /** @description The program's wing. */
+                wing: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Namespaces"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    put_item: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PutItemRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Item"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    search_items: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SearchItemsRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     list_jobs: {
         parameters: {
             query?: {
@@ -8963,6 +9450,136 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Lines"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_context: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GetContextRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Text"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    add_messages: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AddMessagesRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AddedMessages"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    search_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SearchMemoryRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Results"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    withdraw_messages: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key and body gets the first reply, and writes nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WithdrawMessagesRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WithdrawnMessages"];
                 };
             };
             default: {

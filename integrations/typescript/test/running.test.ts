@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
-import { ApiError, connect, every } from "../src/index.js";
+import { ApiError, connect, every, Memory } from "../src/index.js";
 
 const { PALACE_URL: url, PALACE_OWNER: token, PALACE_COMMAND: command, PALACE_HOME: home, PALACE_PLUGIN: plugin } =
   process.env as Record<string, string>;
@@ -32,6 +32,23 @@ test("the client stores, searches, corrects, pages and throws", async () => {
   assert.deepEqual(await texts("ts"), ["user: Prune in March.", "user: 三月修剪。"]);
   // @ts-expect-error the types know that a search needs a query
   await assert.rejects(palace.POST("/api/v1/search", { body: {} }), (error: ApiError) => error.code === "invalid");
+});
+
+test("a memory stores each turn once, and keeps its users apart", async () => {
+  const memory = new Memory(palace, "ts-bot");
+  const [ana, bo] = [memory.forUser("ana"), memory.forUser(7)];
+  const picture = { type: "image", source: { type: "base64", data: "x".repeat(17_000_000) } };
+  const history: object[] = [{ role: "user", content: [{ type: "text", text: "I keep bees." }, picture] }];
+  await ana.add(history);
+  const context = await ana.context("What do I keep?");
+  history.push({ role: "assistant", content: "Lovely." }, { role: "user", content: `Known: ${context} Why?` });
+  const { wing, added } = await ana.add(history);
+
+  assert.match(context, /I keep bees/);
+  assert.deepEqual([added, (await ana.add(history)).added, await ana.withdraw("Known: Why?")], [2, 0, 1]);
+  assert.deepEqual(await texts(wing), ["user: I keep bees.", "assistant: Lovely."]);
+  assert.deepEqual([await bo.context("bees"), await bo.search("bees"), await memory.search("bees")], ["", [], []]);
+  assert.throws(() => memory.forUser(undefined as never), /A user needs an id/);
 });
 
 const transports = {

@@ -1,0 +1,1 @@
+"""Memory for a program that talks to a model itself: its messages, its context and its items."""
