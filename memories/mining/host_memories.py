@@ -1,4 +1,4 @@
-"""Finding the project that one of Claude Code's memory files is about.
+"""Finding the project that a memory file of Claude Code or Gemini CLI is about.
 
 The memory folder lies beside the project's session logs, which name the project's folder. Two
 projects with Chinese names may share one log folder, because its name has a dash for each letter
@@ -44,7 +44,7 @@ class HostMemories:
 
 def _logs_with_projects(folder: Path) -> dict[Path, Project]:
     projects = {}
-    logs = filter(Path.is_file, folder.glob("*.jsonl"))
+    logs = filter(Path.is_file, [*folder.glob("*.jsonl"), *folder.glob("chats/*.jsonl")])
     for path in sorted(logs, key=os.path.getmtime, reverse=True)[:_LOGS_READ]:
         with suppress(OSError, Unreadable):
             session = next(formats.conversations(Log(ChatFile(path), warn=lambda _: None)), None)

@@ -28,12 +28,13 @@ from palace.cli import (
     working_memory,
 )
 from palace.cli.help import CommandGroup
+from palace.cli.setup.command import setup
 
 HELP = """Palace is your long-term memory for your AI agents. It keeps chats, code and documents
 word for word, and finds them again. Add -h to any command to learn more about it.
 
 Examples:
-    palace install claude-code                     # let an agent remember and recall
+    palace setup                                   # let your agents remember and recall
     palace mine ~/code/shop                        # store a project, notes or a chat export
     palace search "why did we drop the retries?"   # find something again
 """
@@ -41,6 +42,7 @@ Examples:
 # The reference has the same sections. A group of commands is listed with its name.
 SECTIONS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
     "Everyday commands": [
+        setup,
         hosts.install,
         mining.mine,
         drawers.add,

@@ -125,7 +125,7 @@ def doctor(
     elif fix:
         _embed_if_possible()
     faults = sum(finding.is_fault for result in results for finding in result.findings)
-    hosts = ConnectedHostSerializer(list_connected_hosts(), many=True).data
+    hosts = [dict(ConnectedHostSerializer(each).data) for each in list_connected_hosts()]
     if as_json:
         checks = list(map(_check_as_json, results))
         show_json({"sound": not faults, "checks": checks, "hosts": hosts})

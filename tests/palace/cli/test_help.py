@@ -44,7 +44,8 @@ def test_the_first_page_opens_with_examples_and_the_everyday_commands(page):
     headings = re.findall(r"^(\w.*):$", text := page(), re.MULTILINE)
     assert headings[:2] == ["Examples", "Everyday commands"]
     everyday = text.partition("Everyday commands:\n")[2].partition("\n\n")[0]
-    assert re.findall(r"^  (\w+)", everyday, re.MULTILINE)[:4] == [
+    assert re.findall(r"^  (\w+)", everyday, re.MULTILINE)[:5] == [
+        "setup",
         "install",
         "mine",
         "add",

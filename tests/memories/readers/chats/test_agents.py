@@ -139,6 +139,12 @@ def test_what_an_agent_keeps_beside_its_logs_is_not_stored(tmp_path):
     assert texts() == [PROMPT, REPLY, "[Bash] make"]
 
 
+@pytest.mark.django_db
+def test_geminis_own_notes_go_to_their_project(tmp_path):
+    write(tmp_path, FILES["gemini"] | {"p/memory/MEMORY.md": "Prune in March."})
+    assert list(mine(tmp_path / "p/memory", mode="memory").wings) == ["orchard"]
+
+
 def test_deepseek_gives_its_newest_branch_without_reasoning(tmp_path):
     assert said(tmp_path, json.dumps([logs.deepseek()])) == EXCHANGE
 
