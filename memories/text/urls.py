@@ -1,4 +1,4 @@
-"""Telling whether a URL points to this machine. The Python client imports this module."""
+"""Telling whether a URL points to this machine."""
 
 import ipaddress
 from urllib.parse import urlsplit
