@@ -11,8 +11,10 @@ from rapidfuzz import fuzz
 from memories.chunking.sentences import sentence_spans, sentences_of
 from memories.db import audit
 from memories.drawers.store import BATCH, revise, store
-from memories.indexing import postings
+from memories.indexing import postings, vectors
+from memories.indexing.code import is_code
 from memories.models import HOLDING, AuditEntry, Doubt, Drawer, Source, Status
+from memories.text.locators import FILE, ROLE
 from memories.text.masking import count_marks
 
 RETIRED_STATUSES = (Status.SUPERSEDED, Status.ARCHIVED)
@@ -227,10 +229,12 @@ def _set_positions(source: Source, order: list[tuple[Drawer, Drawer]], *, reinde
             drawer.put_in(source, position)
     Drawer.objects.bulk_update(moved, ["position", "locator"], BATCH)
     postings.replace(relabelled)
+    if placed := list(filter(is_code, relabelled)):  # its place is embedded with it
+        vectors.queue(placed, live=False)
 
 
 def _labels(drawer: Drawer) -> list[object]:
-    return [drawer.locator.get(label) for label in ("headings", "symbol", "defines", "sheet")]
+    return list(map(drawer.locator.get, ("headings", "symbol", "defines", "sheet", FILE, ROLE)))
 
 
 def _supersede(successors: dict[int, Drawer | None]) -> None:

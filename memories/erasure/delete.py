@@ -14,6 +14,7 @@ from memories.db import audit, label_marks, originals, signals, tombstones
 from memories.erasure.plan import LostWords, Plan
 from memories.erasure.session_logs import mark_erased_logged_turns
 from memories.indexing import postings, vectors
+from memories.indexing.code import is_code
 from memories.models import AuditEntry, Drawer, Room, Source, Wing
 from memories.text.storable import digest
 
@@ -60,6 +61,8 @@ def remove_labels(source: Source) -> list[Drawer]:
     _relabel(source.media.defer("vector"), marks)
     changed = _relabel(source.drawers.all(), marks)
     postings.replace(changed)
+    if code := list(filter(is_code, changed)):  # its symbol was embedded with it
+        vectors.renew(code)
     return changed
 
 

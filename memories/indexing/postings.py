@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from django.db import connection
 
+from memories.indexing import code
 from memories.models import Drawer, Kind, Origin, Posting, Status
 from memories.readers.chats.transcript import ROLES
 from memories.text.folding import fold, simplified
@@ -32,7 +33,7 @@ _TIME = re.compile(
 
 def marks_of(drawer: Drawer, terms: Collection[str], previous: Collection[str]) -> dict[str, float]:
     """Return a drawer's marks. `previous` has the terms of the turn before, if there is one."""
-    marks = {SAYS_WHEN: float(bool(_TIME.search(simplified(drawer.text))))}
+    marks = {SAYS_WHEN: float(bool(_TIME.search(simplified(drawer.text))))} | code.marks_of(drawer)
     if drawer.kind == Kind.TURN:
         marks[ASKS] = float(is_asking(drawer.text))
         marks[FRESH] = sum(term not in previous for term in terms) / (len(terms) + 1)

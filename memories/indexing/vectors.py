@@ -16,6 +16,7 @@ from django.db.models import QuerySet
 from memories import jobs
 from memories.db.locks import session_lock
 from memories.indexing import statements
+from memories.indexing.code import text_to_embed
 from memories.models import Drawer, Embedding, Kind, PendingEmbedding, Statement, VectorSpace
 from memories.providers.base import Embedder
 from memories.text.storable import digest
@@ -197,8 +198,9 @@ def _pending(wing_ids: WingIds) -> QuerySet[PendingEmbedding]:
 def _next_batch(space: VectorSpace, wing_ids: WingIds) -> dict[int, str]:
     waiting = _pending(wing_ids).filter(space=space).order_by("-live", "-drawer_id")
     batch, characters = {}, 0
-    for drawer_id, text in waiting.values_list("drawer_id", "drawer__text")[:BATCH_DRAWERS]:
-        batch[drawer_id] = text
+    rows = waiting.values_list("drawer_id", "drawer__kind", "drawer__text", "drawer__locator")
+    for drawer_id, kind, text, locator in rows[:BATCH_DRAWERS]:
+        batch[drawer_id] = text_to_embed(Drawer(kind=kind, text=text, locator=locator))
         characters += len(text)
         if characters >= BATCH_CHARACTERS:
             break
@@ -228,9 +230,8 @@ def _store(space: VectorSpace, drawers: dict[int, str], vectors: dict[str, Any])
     # Read again under a lock: while the model ran, a drawer may have changed, moved or gone.
     # One that is being written stays queued: waiting for it while holding others could deadlock.
     current = Drawer.objects.filter(pk__in=drawers).select_for_update(no_key=True, skip_locked=True)
-    unchanged = [
-        drawer for drawer in current.only("wing_id", "text") if drawer.text == drawers[drawer.pk]
-    ]
+    current = current.only("wing_id", "kind", "text", "locator")
+    unchanged = [drawer for drawer in current if text_to_embed(drawer) == drawers[drawer.pk]]
     Embedding.objects.filter(space=space, drawer__in=unchanged).delete()
     Embedding.objects.bulk_create(
         Embedding(
@@ -238,11 +239,11 @@ def _store(space: VectorSpace, drawers: dict[int, str], vectors: dict[str, Any])
             wing_id=drawer.wing_id,
             space=space,
             ordinal=ordinal,
-            text_hash=digest(drawer.text),
+            text_hash=digest(drawers[drawer.pk]),
             vector=vector,
         )
         for drawer in unchanged
-        for ordinal, vector in enumerate(vectors[drawer.text])
+        for ordinal, vector in enumerate(vectors[drawers[drawer.pk]])
     )
     statements.refine(unchanged, space, vectors)
     space.pending.filter(drawer__in=unchanged).delete()

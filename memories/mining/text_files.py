@@ -11,7 +11,7 @@ from pathlib import Path
 from django.conf import settings
 
 from memories import chunking, limits
-from memories.chunking import Chunk, chunk_file, markdown
+from memories.chunking import Chunk, chunk_file, code, markdown
 from memories.chunking.sentences import sentence_spans, sentences_of
 from memories.chunking.windows import chunk_in_windows
 from memories.db import originals
@@ -39,9 +39,11 @@ from memories.readers.chats.people import whatsapp
 from memories.readers.chats.records import starts_as_json
 from memories.readers.chats.turns import Turn
 from memories.readers.documents.items import Passage
+from memories.text import locators
 from memories.text.dates import date_in_name, first_stated_date
+from memories.text.file_roles import role_of
 from memories.text.masking import masked
-from memories.text.storable import digest
+from memories.text.storable import digest, path_text
 from memories.wings import file_rooms
 from memories.wings.config import RoomRule
 from memories.wings.manage import get_or_create_room
@@ -105,6 +107,7 @@ class TextFile(MinedFile):
         sizes = window_sizes() if self.is_memory else ()
         self._words = notes.words_of(read.decoded.text)
         self.stated_date = None if read.turns else self._stated_date()
+        self.labels = self._labels_of_code()
         choices = (self.rules, sizes, *run.options.me, *self._beyond_plain_text())
         self.recipe = digest(chunking.VERSION, self.kind, repr(choices))
         # What is stored of an unchanged file may have been read with `--encoding`.
@@ -127,7 +130,8 @@ class TextFile(MinedFile):
             fields["occurred_at"] = self.stated_date or self.read.modified
         else:
             fields["occurred_at"], fields["importance"] = None, LASTING_IMPORTANCE
-        return drawers_of((Passage(chunk.text, chunk.locator) for chunk in chunks), **fields)
+        passages = (Passage(chunk.text, chunk.locator | self.labels) for chunk in chunks)
+        return drawers_of(passages, **fields)
 
     def erasure_marks(self) -> set[str]:
         """Also mark the masked form of each erased sentence, so that it does not come back."""
@@ -176,6 +180,17 @@ class TextFile(MinedFile):
             yield "dated"
         if self._words != self.read.decoded.text and not self.read.turns:
             yield "words only"
+        yield from self.labels.values()
+
+    def _labels_of_code(self) -> dict[str, str]:
+        """Return the path that code is embedded with, and the role of a file that is not source."""
+        is_source = self.found.path.suffix.lower() in code.SUFFIXES
+        if self.is_memory or self.read.turns or not (is_source or skips.is_code(self.project)):
+            return {}
+        path = masked(path_text(self.found.path.relative_to(self.project.root)))
+        role = role_of(path, self.read.text)
+        labels = {locators.FILE: "" if self.is_prose else path, locators.ROLE: str(role or "")}
+        return {name: value for name, value in labels.items() if value}
 
     def _skip_unwanted_json(self) -> None:
         """Skip a JSON file that is not a chat, unless it clearly belongs to a project."""

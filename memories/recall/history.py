@@ -7,6 +7,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q
 
 from memories.errors import Unavailable
+from memories.indexing.code import text_to_embed
 from memories.indexing.postings import term_weights
 from memories.models import Drawer
 from memories.models.drawers import believed
@@ -40,7 +41,7 @@ def indexed_afresh(
     cosines = np.full(len(drawers), np.nan)
     if meaning:
         with suppress(Unavailable):  # then their words alone count
-            texts = [drawer.text for drawer in drawers[:MOST_EMBEDDED]]
+            texts = list(map(text_to_embed, drawers[:MOST_EMBEDDED]))
             windows = embedders.of_space(meaning.space).embed_passages(texts)
             cosines[:MOST_EMBEDDED] = [np.max(each @ meaning.vector, initial=0) for each in windows]
     return Neighbourhood(

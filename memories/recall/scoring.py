@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from memories.indexing import postings
 from memories.indexing.postings import WEIGHT_SCALE
 from memories.models import Kind, Origin
+from memories.recall import code
 from memories.recall.channels import Meaning
 from memories.recall.hits import Options
 from memories.recall.query import Question
@@ -122,7 +123,7 @@ class Scored:
 
 
 def terms_needed(question: Question) -> list[str]:
-    traits = [postings.ASKS, postings.SAYS_WHEN, postings.FRESH]
+    traits = [postings.ASKS, postings.SAYS_WHEN, postings.FRESH, *code.MARKS]
     asked = [*question.idf, *question.cues, *question.definitions, *question.date_terms]
     return list(dict.fromkeys(asked + question.name_terms + traits))
 
@@ -158,6 +159,7 @@ def score(
     coverage = share @ (held > 0)
     unknown = np.isnan(found.cosines)
     cosine = np.where(unknown, COSINE_OF_FULL_MATCH * coverage, found.cosines).clip(0, 1)
+    cosine *= code.trust_in_cosine(found.weights, coverage)
     cue = np.maximum(
         strongest(question.cues), [quoted.get(candidate, 0) for candidate in candidates]
     )
@@ -197,6 +199,7 @@ def score(
         | BY_SETTING
     )
     signals = {name: weight * values[name] for name, weight in weights.items()}
+    signals["role"] = -code.loss_by_role(question, found.weights) * sum(signals.values())
 
     # One word of a two-word prompt is less evidence than three of six, so a word is held back.
     matched = np.maximum(

@@ -5,6 +5,7 @@ from typing import Any
 
 # A passage whose locator has none of these keys is code or data.
 PROSE_KEYS = ("headings", "page", "paragraph", "slide", "start", "overlap")
+FILE, ROLE = "file", "role"  # of code: its path in the project, and its `FileRole`
 COMMIT, FILES = "commit", "files"  # of a commit's message
 SHORT_ID = 7
 _UNITS = ("page", "slide", "sheet", "chapter", "cell")

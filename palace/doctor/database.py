@@ -14,6 +14,7 @@ from django.db.models import Exists, Index, OuterRef
 from django.utils.translation import gettext as _
 
 from memories.indexing import postings, vectors
+from memories.indexing.code import text_to_embed
 from memories.models import Drawer, Embedding, Kind, PendingEmbedding, Posting, VectorSpace
 from memories.text.storable import digest
 from memories.text.terms import terms_of
@@ -111,7 +112,7 @@ def _find_missing_columns() -> list[str]:
 
 
 def _drawer_batches() -> Iterator[list[Drawer]]:
-    drawers, last = Drawer.objects.only("uid", "wing", "kind", "text").order_by("pk"), 0
+    drawers, last = Drawer.objects.only("uid", "wing", "kind", "text", "locator").order_by("pk"), 0
     while batch := list(drawers.filter(pk__gt=last)[:BATCH]):
         yield batch
         last = batch[-1].pk
@@ -149,7 +150,8 @@ def _find_wrong_vectors(drawers: list[Drawer]) -> dict[int, str]:
     return {
         each.pk: each.uid
         for each in drawers
-        if each.pk not in waiting and found[each.pk] != {(each.wing_id, digest(each.text))}
+        if each.pk not in waiting
+        and found[each.pk] != {(each.wing_id, digest(text_to_embed(each)))}
     }
 
 
