@@ -31,7 +31,8 @@ def pytest_collection_modifyitems(items):
     slow = {
         item.path
         for item in items
-        if "palace" in item.fixturenames or getattr(item.module, "Palace", None) is Palace
+        if {"palace", "machine"} & set(item.fixturenames)
+        or getattr(item.module, "Palace", None) is Palace
     }
     items.sort(key=lambda item: item.path not in slow)
 

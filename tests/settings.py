@@ -23,6 +23,9 @@ os.environ.update(
     GIT_CONFIG_GLOBAL=os.devnull,
     CLAUDE_CONFIG_DIR=str(SCRATCH / "claude"),
     CODEX_HOME=str(SCRATCH / "codex"),
+    GEMINI_CLI_HOME=str(SCRATCH / "gemini"),
+    COPILOT_HOME=str(SCRATCH / "copilot"),
+    XDG_DATA_HOME=str(SCRATCH / "data"),
     XDG_CONFIG_HOME=str(SCRATCH / "config"),
     OPENBLAS_NUM_THREADS="1",  # its idle threads spin, on cores that other tests need
 )

@@ -12,7 +12,7 @@ export function wingOf(wing, agent) {
   return agent ? `${wing}:${agent}` : wing;
 }
 
-// For when `palace install` could not tell, as the agents are in an included file.
+// For a plugin that was set up by hand, and not by `palace install`.
 function findDefaultAgent({ entries, list = [], defaults }) {
   const agents = entries ? Object.entries(entries).map(([id, agent]) => ({ ...agent, id })) : list;
   const marked = agents.find((agent) => agent.default)?.id ?? defaults?.systemAgent?.agentId;

@@ -7,7 +7,8 @@ import { otherAgentOf, wingOf } from "./agents.js";
 import { isFromMachine, messagesOfRun, textOf, typedIn } from "./messages.js";
 import { createAudience, isIncognito, isMachineRun, isPerson } from "./people.js";
 
-const HOOK_MILLISECONDS = 8000;
+const HOOK = ["hook", "--host", "openclaw", "--wait", "25"];
+const HOOK_MILLISECONDS = 30000;
 const TOOL_MILLISECONDS = 90000;
 const SNIPPET_CHARACTERS = 700;
 const MOST_REMEMBERED = 200;
@@ -83,8 +84,8 @@ function register(api) {
       ...fields,
     };
     try {
-      const reply = await run(["hook", "--host", "openclaw"], agent, event, HOOK_MILLISECONDS);
-      if (reply.systemMessage) api.logger?.warn(`palace: ${reply.systemMessage}`);
+      const reply = await run(HOOK, agent, event, HOOK_MILLISECONDS);
+      if (reply.systemMessage && name !== "SessionStart") api.logger?.warn(`palace: ${reply.systemMessage}`);
       return reply.hookSpecificOutput?.additionalContext ?? "";
     } catch (error) {
       api.logger?.warn(`palace: ${error.message}`);
@@ -122,7 +123,7 @@ function register(api) {
     const prompt = typedIn(text);
     const recalled = await hook("UserPromptSubmit", context, { prompt }, { capture: false, is_fleeting: true });
     return { prependSystemContext: session.wakeUp || undefined, prependContext: recalled || undefined };
-  });
+  }, { timeoutMs: 2 * HOOK_MILLISECONDS });
 
   api.on("agent_end", async (event, context) => {
     const key = context.runId ?? context.sessionKey;

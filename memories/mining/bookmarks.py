@@ -49,7 +49,7 @@ def save_bookmark(bookmark: Bookmark, path: Path, position: Position) -> None:
 
 def _key(path: Path, options: Options, purpose: str = "") -> str:
     settings = (options.wing.casefold(), options.extract, options.persona, options.world)
-    return digest(VERSION, purpose, path_text(path), *settings)
+    return digest(VERSION, purpose + options.session, path_text(path), *settings)
 
 
 def _hash_of_ends(path: Path, offset: int) -> str:

@@ -68,7 +68,8 @@ class ChatFileMiner:
             # conversations.
             done = 0 if bookmark.offset else bookmark.conversations
             for number, conversation in enumerate(formats.conversations(self.log)):
-                if number >= done:
+                keys = ("", conversation.key, conversation.parent_key)
+                if number >= done and self.run.options.session in keys:
                     bookmark.conversations = number
                     yield from self._mine_conversation(conversation)
             if not (self.outcomes or self.is_resumed):

@@ -33,6 +33,7 @@ class Options:
     persona: str = ""
     world: str = ""
     encoding: str = ""  # for files that are not Unicode; by default it is guessed
+    session: str = ""  # the key of the only conversation to read, with those of its subagents
     dry_run: bool = False
     force: bool = False  # also read the files that seem unchanged
     even_erased: bool = False

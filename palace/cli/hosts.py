@@ -1,6 +1,7 @@
 """Connecting agents: `palace install`, `uninstall`, `exclude`, `hook`, `mcp` and `token`."""
 
 import os
+import shutil
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -18,7 +19,7 @@ from palace.cli.run_operation import call, fetch_rows, fetch_rows_by_name
 from palace.local.config import Config
 from palace.local.heard import forget_heard
 from palace.local.home import Home, write_private
-from palace.local.hosts import CLAUDE_CODE, HOSTS, OPENCLAW, Host
+from palace.local.hosts import CLAUDE_CODE, GEMINI, HOSTS, OPENCLAW, Host
 
 if TYPE_CHECKING:
     from palace.hosts.install.hosts import Connection
@@ -79,7 +80,7 @@ def install(
     tools: Tools = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Connect Claude Code, Codex, Claude Desktop or OpenClaw to Palace.
+    """Connect an agent, such as Claude Code, Codex, Gemini CLI or Cursor, to Palace.
 
     This adds Palace to the program's settings, and keeps everything else in them. It also prints
     the settings for any other MCP client. You can run it again to change the options.
@@ -117,10 +118,15 @@ def connect(host: Host, connection: "Connection", *, dry_run: bool) -> "Connecti
     if host is OPENCLAW:
         connection = replace(connection, wing=connection.wing or openclaw.DEFAULT_WING)
     _edit_settings(host, connection, dry_run)
-    if host is CLAUDE_CODE:
+    if host is CLAUDE_CODE or (host is GEMINI and not connection.project):
         say(
-            f"Claude Code {'would be' if dry_run else 'is'} allowed to read and add memories "
+            f"{host.title} {'would be' if dry_run else 'is'} allowed to read and add memories "
             "without asking. It still asks before it changes or removes one, or sets a reminder."
+        )
+    if connection.project and host is not OPENCLAW and not shutil.which("palace"):
+        say(
+            "A project's settings may be committed, so they run `palace` without a path. "
+            f"Add {Path(connection.program).parent} to your PATH, or {host.title} cannot find it."
         )
     if host is OPENCLAW:
         for folder, agents_wing in openclaw.list_workspaces(connection).items():
@@ -195,8 +201,14 @@ def hook(
     wing: SessionWing = None,
     persona: Persona = None,
     home: OtherHome = None,
+    wait: Annotated[
+        int, typer.Option(metavar="SECONDS", help="How long to wait for a server that is starting.")
+    ] = 7,
+    scope: Annotated[
+        str | None, typer.Option(help="`project` tells a project's hook from the user's.")
+    ] = None,
 ) -> None:
-    """Handle one event from Claude Code or Codex. They run this for you.
+    """Handle one event from an agent's host. The host runs this for you.
 
     `palace install` sets it up. It reads the event from standard input, stores what was said, and
     prints what the agent should recall. It always exits with 0.
@@ -275,7 +287,7 @@ def _edit_settings(host: Host, connection: "Connection", dry_run: bool) -> None:
         if edit.path.is_relative_to(Home.current().path):
             Home.current().create()
         edit.apply()
-        say(f"Wrote {edit.path}.")
+        say(f"{'Deleted' if edit.after is None else 'Wrote'} {edit.path}.")
 
 
 def _watch_workspace(folder: Path, wing: str, persona: str, dry_run: bool) -> None:

@@ -848,6 +848,7 @@ class Palace(Transport):
         shared_as: str | None = None,
         wing: str | None = None,
         folder: str | None = None,
+        other_folders: list[str] | None = None,
         persona: str | None = None,
         text: str | None = None,
         speaker: str | None = None,

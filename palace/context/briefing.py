@@ -25,6 +25,7 @@ OTHER_CHECKPOINTS = 3
 BRIEF_TOKENS = 150
 
 RULES = "The user's standing rules, in their own words. Unlike the rest, follow these"
+LAST_SESSION = "Last session"
 WORK = "Where the work stands"
 _LISTED_ELSEWHERE = (Kind.AGREEMENT, Kind.CHECKPOINT, Kind.COMMITMENT, Kind.OUTCOME, Kind.NARRATIVE)
 
@@ -67,7 +68,7 @@ def where_work_stopped(
     scope: Scope, statements: Statements, sessions: list[Session]
 ) -> Iterator[Section]:
     for last in sessions[:1]:
-        heading = episodes.heading_of(last, "Last session")
+        heading = episodes.heading_of(last, LAST_SESSION)
         yield Section(heading, list(episodes.describe_session(last)), 0.16)
     owed = Drawer.objects.recallable(scope).commitments(OPEN).with_places()
     tasks = statements.tasks(at_work=_is_work(sessions))

@@ -82,6 +82,11 @@ class Page:
     def room_left(self) -> int:
         return self.budget - self._spent
 
+    def dates_under(self, heading: str) -> list[datetime]:
+        """Return the date of each quote that is shown under a heading that begins like this."""
+        groups = (lines for name, lines in self._groups.items() if name.startswith(f"## {heading}"))
+        return [self._dates[line] for lines in groups for line in lines if line in self._dates]
+
     def reply(self) -> dict[str, Any]:
         names = ("text", "tokens", "results", "pointers", "omitted", "notes")
         return {name: getattr(self, name) for name in names}

@@ -142,8 +142,22 @@ def _describe_fix(error: Drawer, episode: Episode) -> Iterator[Quote]:
     failures = [call for call in episode.commands if call.failed and call.drawer in later]
     for call in failures[-MOST_DEAD_ENDS:]:
         yield Quote(call.drawer, _command_and_error(call), "Tried in vain")
+    for call in _run_before_it_passed(error, episode)[-MOST_DEAD_ENDS:]:
+        command = f"`{clipped(call.trace.argument, LINE_TOKENS)}`"
+        yield Quote(call.drawer, command, "Run just before it passed")
     if edited := episode.edited:
         yield Quote(list(edited.values())[-1], list_files(list(edited)), "Edited")
+
+
+def _run_before_it_passed(error: Drawer, episode: Episode) -> list[Call]:
+    """A fix may be a command, such as a migration, which no edit and no reply names."""
+    failing = [call.trace.argument for call in episode.commands if call.drawer == error]
+    between: list[Call] = []
+    for call in (each for each in episode.commands if each.drawer.position > error.position):
+        if call.trace.argument in failing and not call.failed:
+            return between
+        between = [] if call.failed else [*between, call]
+    return []
 
 
 def _command_and_error(call: Call) -> str:

@@ -15,36 +15,25 @@ from memories.mining.miner import MINE_JOB
 from memories.models import Job
 from palace.doctor.findings import Finding, name_a_few, note
 from palace.hosts import spooled
-from palace.hosts.install import hosts, openclaw, service, survey
+from palace.hosts.install import hosts, openclaw, opencode, service, survey
 from palace.local.home import Home
 from palace.local.hook import spool
-from palace.local.hosts import HOOK_EVENTS
+from palace.local.hosts import HOSTS, OPENCLAW, OPENCODE, Host
 
 
 def check_hooks() -> Iterator[Finding]:
     home, is_connected = Home(settings.PALACE_HOME), False
-    for host, file in hosts.list_user_hook_files().items():
+    for host in HOSTS.values():
         try:
-            commands = {
-                event: shlex.split(line) for event, line in hosts.list_installed_hooks(file).items()
-            }
+            if survey.is_connected(host, home):
+                is_connected = True
+                yield from _check_host(host, home)
         except (InvalidInput, ValueError) as error:
             yield note(str(error), _("Its hooks were not checked."))
-            continue
-        if for_home := {
-            event: words for event, words in commands.items() if survey.is_for_home(home, words)
-        }:
-            is_connected = True
-            yield from _check_hook_commands(host, for_home)
     if not is_connected:
         yield note(
-            _("Neither Claude Code nor Codex has hooks for this palace in its user settings."),
-            _("`palace install HOST` adds them."),
+            _("No agent has this palace in its user settings."), _("`palace install HOST` adds it.")
         )
-    try:
-        yield from _check_openclaw(home)
-    except InvalidInput as error:
-        yield note(str(error), _("Its hooks were not checked."))
     if (program := service.find_installed_program(home)) and not _can_run(program):
         yield Finding(
             _("The service runs %s, which is not there.") % program,
@@ -86,14 +75,29 @@ def _store_spooled(home: Home) -> None:
     list(jobs.run_here(Job.objects.filter(kind=MINE_JOB)))
 
 
-def _check_openclaw(home: Home) -> Iterator[Finding]:
-    if not openclaw.is_installed(home):
-        return
-    if openclaw.list_plugin_updates(home):
-        yield Finding(
-            _("OpenClaw runs the plugin of another version of Palace."),
-            _("Run `palace install %s` again.") % "openclaw",
-        )
+def _check_host(host: Host, home: Home) -> Iterator[Finding]:
+    remedy, programs = _("Run `palace install %s` again.") % host.name, set()
+    if host.user_hooks:
+        commands = hosts.list_installed_hooks(host.user_hooks_file())
+        programs = {shlex.split(line)[0] for line in commands.values()}
+        if missing := host.events.keys() - commands.keys():
+            problem = _("%(host)s has no hook for %(events)s.")
+            yield Finding(problem % {"host": host.name, "events": name_a_few(missing)}, remedy)
+    outdated = _("%s lacks the plugin of this version of Palace.") % host.title
+    if host is OPENCODE:
+        programs = {opencode.read_command()[0]}
+        if opencode.plan_plugin(host.folder):
+            yield Finding(outdated, remedy)
+    if host is OPENCLAW:
+        if openclaw.list_plugin_updates(home):
+            yield Finding(outdated, remedy)
+        yield from _check_openclaws_owners()
+    if gone := {each for each in programs if not _can_run(each)}:
+        problem = _("The hooks of %(host)s run %(program)s, which is not there.")
+        yield Finding(problem % {"host": host.name, "program": name_a_few(gone)}, remedy)
+
+
+def _check_openclaws_owners() -> Iterator[Finding]:
     if channels := openclaw.list_channels_without_owner():
         yield note(
             _("OpenClaw names no owner on %s, so direct messages there recall nothing.")
@@ -101,16 +105,6 @@ def _check_openclaw(home: Home) -> Iterator[Finding]:
             _("Add yourself to %s. When you write, the gateway's log shows your id.")
             % openclaw.name_owner_setting(),
         )
-
-
-def _check_hook_commands(host: str, commands: dict[str, list[str]]) -> Iterator[Finding]:
-    remedy = _("Run `palace install %s` again.") % host
-    if gone := {words[0] for words in commands.values() if not _can_run(words[0])}:
-        problem = _("The hooks of %(host)s run %(program)s, which is not there.")
-        yield Finding(problem % {"host": host, "program": name_a_few(gone)}, remedy)
-    if missing := set(HOOK_EVENTS) - commands.keys():
-        problem = _("%(host)s has no hook for %(events)s.")
-        yield Finding(problem % {"host": host, "events": name_a_few(missing)}, remedy)
 
 
 def _can_run(program: str) -> bool:

@@ -27,6 +27,7 @@ from palace.context.markup import escape_tags
 from palace.context.search import fill_for_prompt
 from palace.hosts import handed
 from palace.hosts.event import Event
+from palace.hosts.loaded import describe_loaded
 from palace.models import ContextWindow, ShownDrawer
 
 KEEP = timedelta(days=30)
@@ -48,6 +49,7 @@ class Handover:
     def __init__(self, caller: Caller, event: Event, source: Source) -> None:
         self.event, self.source = event, source
         self.characters_left = MOST_CHARACTERS
+        self.loaded = ""  # tells the user what a wake-up had
         self._may_be_a_fork = True  # until what it was shown is read
         self.scope = scope_for(caller, wing=source.wing.name, shared=True, persona=source.persona)
         # One persona's view is no reason to keep anything from another.
@@ -113,6 +115,7 @@ class Handover:
         )
         self._remember(page)
         self._record(page)
+        self.loaded = describe_loaded(page)
         self._note(woken_by=self.context.woken_by or self.event.id, missed_wake_up=False)
         return [wrapped, page.text]
 

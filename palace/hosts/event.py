@@ -1,5 +1,6 @@
 """A host's event, as it arrives and as Palace reads it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -22,6 +23,7 @@ class Event:
     shared_as: str = ""
     wing: str = ""
     folder: str = ""
+    other_folders: Sequence[str] = ()
     persona: str = ""
     text: str = ""
     speaker: str = ""
@@ -67,6 +69,12 @@ class EventInput(Input):
     shared_as = Id(required=False, help_text="An id that several hosts use for one conversation.")
     wing = Name(required=False, allow_blank=True, help_text="By default, that of `folder`.")
     folder = serializers.CharField(required=False, allow_blank=True, max_length=4096)
+    other_folders = serializers.ListField(
+        child=serializers.CharField(max_length=4096),
+        required=False,
+        max_length=100,
+        help_text="Where else the session works. If any folder is excluded, so is the event.",
+    )
     persona = Label(required=False, allow_blank=True)
     text = Cleaned(
         required=False,
@@ -108,5 +116,5 @@ class EventInput(Input):
 class InjectionSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(help_text="What to put before the model. Often empty.")
     notice = serializers.CharField(
-        required=False, help_text="Reminders to show to the user directly, if there are any."
+        required=False, help_text="What to show the user directly: what was loaded, and reminders."
     )

@@ -15,7 +15,7 @@ from memories.mining import memory_files
 from memories.mining.miner import request_mining
 from memories.mining.options import Mode
 from memories.models import Origin, Source
-from memories.readers.chats import claude_code, codex
+from memories.readers.chats import claude_code, codex, copilot_cli, gemini, opencode
 from memories.readers.chats.turns import Turn
 from memories.text.private import without_private
 from memories.text.storable import digest
@@ -30,6 +30,7 @@ from palace.hosts.event import Event
 from palace.local.hosts import HOSTS
 
 _LONE_COMMAND = re.compile(r"/[\w:-]+\s*")
+_READERS = {each.FORMAT: each for each in (claude_code, codex, copilot_cli, gemini)}
 
 
 def source_of(caller: Caller, event: Event) -> Source:
@@ -58,10 +59,10 @@ def source_of(caller: Caller, event: Event) -> Source:
 def words_of(event: Event) -> str:
     """Return an event's text without what the host added, just as its log's reader would."""
     text = without_private(without_memory(event.text), is_prompt=event.event == "prompt")
-    if event.event == "prompt" and event.host == claude_code.FORMAT:
-        # The log has no turn for a command without words, so it would never find its place.
-        return "" if _LONE_COMMAND.fullmatch(text) else claude_code.typed_in(text)
-    return codex.typed_in(text) if event.event == "prompt" and event.host == codex.FORMAT else text
+    if event.event != "prompt" or event.host not in _READERS:
+        return text
+    # A log has no turn for a command without words, so it would never find its place.
+    return "" if _LONE_COMMAND.fullmatch(text) else _READERS[event.host].typed_in(text)
 
 
 def capture(caller: Caller, event: Event, source: Source) -> tuple[Source, bool]:
@@ -112,7 +113,9 @@ def save_the_rest(caller: Caller, event: Event, source: Source) -> None:
     with audit.recording("host_event", caller, even_if_idle=False):
         if event.transcript and event.capture and not event.is_group:
             where = {"wing": source.wing.name, "persona": source.persona}
-            request_mining(event.transcript, mode=Mode.CONVOS, **where)
+            # OpenCode keeps the sessions of all projects in one database.
+            only = {"session": event.key} if event.host == opencode.FORMAT else {}
+            request_mining(event.transcript, mode=Mode.CONVOS, **where, **only)
             # Claude Code keeps its own notes on a project beside the project's logs.
             notes = Path(event.transcript).with_name(memory_files.FOLDER)
             if event.host == claude_code.FORMAT and event.event != "reply" and notes.is_dir():
@@ -137,7 +140,7 @@ def host_event(*, caller: Caller, **fields: Any) -> dict[str, str]:
     """Tell of a conversation's start, prompt, reply, compaction or end. Prompts and replies are
     stored. The reply has the wake-up or the relevant memories that it has not been shown yet."""
     event = Event(**fields)
-    if event.folder and is_excluded(Path(event.folder)):
+    if any(is_excluded(Path(each)) for each in (event.folder, *event.other_folders) if each):
         return {"text": ""}
     # First, so that the prompt is embedded while it is being stored.
     search = start_recall(words_of(event)) if event.wants_recall else None
@@ -168,4 +171,6 @@ def host_event(*, caller: Caller, **fields: Any) -> dict[str, str]:
         handover.was_missed()
         reminders.put_back(event)
         return {"text": ""}
-    return {"text": "\n".join(filter(None, [*pieces, news.for_model])), **news.for_user}
+    notice = "\n".join(filter(None, [handover.loaded, *news.lines]))
+    text = "\n".join(filter(None, [*pieces, news.for_model]))
+    return {"text": text, "notice": notice} if notice else {"text": text}

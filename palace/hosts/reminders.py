@@ -12,7 +12,7 @@ from memories.callers import Caller
 from memories.models import Source
 from palace.context.markup import escape_tags
 from palace.hosts.event import Event
-from palace.local.hosts import CLAUDE_CODE, CODEX
+from palace.local.hosts import HOSTS
 
 LINE_CHARACTERS = 300
 FOR_THE_MODEL = """\
@@ -48,7 +48,7 @@ def news_for_event(
         return News([])
     if event.event == "reply":
         # These hosts show a notice after the reply, so the user sees at once what the agent set.
-        is_shown = event.host in (CLAUDE_CODE.name, CODEX.name)
+        is_shown = event.host in HOSTS and HOSTS[event.host].shows_notices
         where = (caller, source.wing.name, source.persona, event.id)
         return _describe(notices.take(*where, kinds=(Notice.Kind.SET,)) if is_shown else [])
     # A host that repeats its wake-up at every turn would repeat a reminder with it.

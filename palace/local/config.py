@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memories.errors import InvalidInput, Unavailable
 from palace.local.home import Home, write_private
+from palace.local.project_installs import resolve_home
 
 DEFAULT_PORT = 8319
 
@@ -117,7 +118,7 @@ def parse_flags(arguments: list[str], *known: str) -> dict[str, str]:
     """Read the options of `palace hook` or `palace mcp`, which cannot wait for typer or argparse.
 
     Each is `--name value` or `--name=value`. `--home` is always known, and sets PALACE_HOME. It is
-    for hosts that do not pass the environment on.
+    for hosts that do not pass the environment on, and may name a home that was noted for a project.
     """
     flags, words = {}, iter(arguments)
     for word in words:
@@ -128,7 +129,7 @@ def parse_flags(arguments: list[str], *known: str) -> dict[str, str]:
         if not flags[name]:
             raise InvalidInput(f"--{name} needs a value.")
         if name == "home":
-            os.environ["PALACE_HOME"] = flags[name]
+            os.environ["PALACE_HOME"] = resolve_home(flags[name])
     return flags
 
 

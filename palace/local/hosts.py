@@ -4,7 +4,14 @@ import os
 import sys
 from pathlib import Path
 
-HOOK_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
+# A host's name for each event that Palace hooks, with Palace's own name for it.
+USUAL_EVENTS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "reply",
+    "PreCompact": "compact",
+    "SessionEnd": "end",
+}
 
 
 class Host:
@@ -15,33 +22,49 @@ class Host:
         name: str,
         title: str,
         *,
-        next_step: str,
         folder: tuple[str, ...],
+        next_step: str = "",
         program: str = "",
         mcp_client: str = "",
         assistant: str = "Assistant",
         passes_environment: bool = True,
+        tools: str = "",
         sessions: tuple[str, ...] = (),
+        log: tuple[str, ...] = (),
         memories: str = "",
         user_hooks: str = "",
         project_hooks: str = "",
-        further_events: tuple[str, ...] = (),
+        events: dict[str, str] = USUAL_EVENTS,
+        context_field: str = "",
+        shows_notices: bool = True,
+        wakes_at_prompt: bool = False,
+        sends_typed_prompt: bool = True,
     ) -> None:
         self.name = name  # as in `palace install NAME`, in events, and in a session's key
         self.title = title
-        self.next_step = next_step  # what the user must do after `palace install`
+        self.next_step = next_step or f"Start a new {title} session."  # after `palace install`
         self.program = program  # its command, if it has one
         self.mcp_client = mcp_client  # how it names itself to an MCP server
         self.assistant = assistant  # the speaker of replies, as the host's log names it
         self.passes_environment = passes_environment  # from the shell to `palace mcp`
+        self.tools = tools  # the set of MCP tools that it gets by default, unless that is all
+
         # Of several places, the first counts whose variable is set. See `choose_path`.
         self._folder = folder
         self._sessions = sessions  # relative to the folder
+        self._log = log  # relative to the sessions, for a host whose events may not name it
         self.memories = memories  # a pattern for the folders of its own notes, in the folder
-        # The rest is empty unless the host runs `palace hook` from a settings file.
+        # These two are empty unless the host runs `palace hook` from a settings file.
         self.user_hooks = user_hooks  # relative to the folder
         self.project_hooks = project_hooks  # relative to a project
-        self.events = (*HOOK_EVENTS, *further_events)
+
+        self.events = events
+        self.context_field = context_field  # of a hook's output, unless it is Claude Code's
+        self.shows_notices = shows_notices  # whether a hook can show the user a line
+        # True if no session start follows a compaction, so that a prompt must bring the briefing.
+        self.wakes_at_prompt = wakes_at_prompt
+        # False if a hook gets what a command expands to. Prompts are then stored from the log.
+        self.sends_typed_prompt = sends_typed_prompt
 
     @property
     def folder(self) -> Path:
@@ -51,6 +74,11 @@ class Host:
     @property
     def sessions_folder(self) -> Path | None:
         return self.folder / choose_path(*self._sessions) if self._sessions else None
+
+    def log_of(self, session: str) -> str:
+        if not (self._log and (folder := self.sessions_folder)):
+            return ""
+        return str(folder / str(choose_path(*self._log)).replace("{session}", session))
 
     def user_hooks_file(self) -> Path:
         return self.folder / self.user_hooks
@@ -68,7 +96,6 @@ def choose_path(*paths: str) -> Path:
 CLAUDE_CODE = Host(
     "claude-code",
     "Claude Code",
-    next_step="Start a new Claude Code session.",
     program="claude",
     mcp_client="claude-code",
     assistant="Claude",
@@ -77,7 +104,7 @@ CLAUDE_CODE = Host(
     memories="projects/*/memory",
     user_hooks="settings.json",
     project_hooks=".claude/settings.local.json",
-    further_events=("PostToolUseFailure",),
+    events={**USUAL_EVENTS, "PostToolUseFailure": "failure"},
 )
 CODEX = Host(
     "codex",
@@ -91,6 +118,76 @@ CODEX = Host(
     sessions=("sessions",),
     user_hooks="hooks.json",
     project_hooks=".codex/hooks.json",
+)
+GEMINI = Host(
+    "gemini",
+    "Gemini CLI",
+    next_step="Start Gemini CLI in a folder that it trusts.",
+    program="gemini",
+    assistant="Gemini",
+    tools="core",
+    folder=("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
+    sessions=("tmp",),
+    memories="tmp/*/memory",
+    user_hooks="settings.json",
+    project_hooks=".gemini/settings.json",
+    # Not SessionStart: its text goes before the first prompt, which a resumed session then drops.
+    events={
+        "BeforeAgent": "prompt",
+        "AfterAgent": "reply",
+        "PreCompress": "compact",
+        "SessionEnd": "end",
+    },
+    wakes_at_prompt=True,
+    sends_typed_prompt=False,
+)
+COPILOT = Host(
+    "copilot",
+    "Copilot CLI",
+    program="copilot",
+    assistant="Copilot",
+    tools="core",
+    folder=("$COPILOT_HOME", "~/.copilot"),
+    sessions=("session-state",),
+    log=("{session}/events.jsonl",),
+    user_hooks="hooks/palace.json",
+    project_hooks=".github/hooks/palace.json",
+    context_field="additionalContext",
+    wakes_at_prompt=True,
+)
+CURSOR = Host(
+    "cursor",
+    "Cursor",
+    next_step="Restart Cursor.",
+    program="cursor",
+    assistant="Cursor",
+    passes_environment=False,
+    tools="core",
+    folder=("~/.cursor",),
+    sessions=("projects",),
+    user_hooks="hooks.json",
+    project_hooks=".cursor/hooks.json",
+    events={
+        "sessionStart": "start",
+        "beforeSubmitPrompt": "prompt",
+        "afterAgentResponse": "reply",
+        "stop": "reply",  # it has no text, but by now the log is complete
+        "preCompact": "compact",
+        "sessionEnd": "end",
+    },
+    context_field="additional_context",
+    shows_notices=False,
+)
+OPENCODE = Host(
+    "opencode",
+    "OpenCode",
+    next_step="Restart OpenCode.",
+    program="opencode",
+    assistant="OpenCode",
+    tools="core",
+    folder=("$XDG_CONFIG_HOME/opencode", "~/.config/opencode"),
+    sessions=("$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),
+    log=("$OPENCODE_DB", "opencode.db"),
 )
 CLAUDE_DESKTOP = Host(
     "claude-desktop",
@@ -109,6 +206,10 @@ OPENCLAW = Host(
     program="openclaw",
     folder=("$OPENCLAW_STATE_DIR", "$OPENCLAW_HOME/.openclaw", "~/.openclaw"),
     sessions=("agents",),
+    shows_notices=False,
 )
 
-HOSTS = {host.name: host for host in (CLAUDE_CODE, CODEX, CLAUDE_DESKTOP, OPENCLAW)}
+HOSTS = {
+    host.name: host
+    for host in (CLAUDE_CODE, CODEX, GEMINI, COPILOT, CURSOR, OPENCODE, CLAUDE_DESKTOP, OPENCLAW)
+}

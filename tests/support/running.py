@@ -179,7 +179,9 @@ def assert_console_is_whole(palace):
 
 
 def program(name):
-    """Return a program's path. If it is missing, skip the test, or fail it in CI."""
-    if not (path := shutil.which(name)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
-    return path
+    return shutil.which(name) or lacking(f"{name} is not on the PATH")
+
+
+def lacking(reason):
+    """Skip a test that this machine cannot run. In CI, where nothing may be lacking, fail it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -4213,6 +4213,8 @@ export interface components {
             /** @description By default, that of `folder`. */
             wing?: string;
             folder?: string;
+            /** @description Where else the session works. If any folder is excluded, so is the event. */
+            other_folders?: string[];
             persona?: string;
             /** @description The prompt, the reply, or a failed command's output. */
             text?: string;
@@ -4265,7 +4267,7 @@ export interface components {
         Injection: {
             /** @description What to put before the model. Often empty. */
             text: string;
-            /** @description Reminders to show to the user directly, if there are any. */
+            /** @description What to show the user directly: what was loaded, and reminders. */
             notice?: string;
         };
         InvalidateFactRequest: {

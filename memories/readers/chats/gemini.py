@@ -33,6 +33,7 @@ _MACHINE_PROMPT = re.compile(
 )
 _ACKNOWLEDGEMENT = re.compile(r"Got it\. Thanks for the (?:additional )?context!\Z")
 _LONE_COMMAND = re.compile(r"/[\w:-]+\Z")
+_REPORT_OPENING = re.compile(r"\A[^\n]* finished\.\nTermination Reason: \w+\nResult:\n")
 _EXIT_CODE = re.compile(r"^Exit Code: (-?\d+)$", re.MULTILINE)
 _SHELL_NOTES = re.compile(
     r"^(?:(?:Command|Directory|Exit Code|Signal|Background PIDs|Process Group PGID): .*\n?"
@@ -135,6 +136,9 @@ def _tool_use(session: Session, call: Record, id: str) -> list[Turn]:
     if name == "run_shell_command":
         failed = failed or _EXIT_CODE.findall(output)[-1:] not in ([], ["0"])
         output = _SHELL_NOTES.sub("", output)
+    elif opening := _REPORT_OPENING.match(output):  # a subagent's
+        report = output[opening.end() :]
+        output = text_in(object_in(report), "response", "result") or report
     return session.tool_use(
         name, call.get("args"), output, failed, id=id, details=object_in(output)
     )

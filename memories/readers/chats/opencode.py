@@ -1,6 +1,7 @@
 """OpenCode's sessions as JSON: what `opencode export` prints, and the files that it kept in
 `storage/` before version 1.2."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -18,6 +19,11 @@ from memories.readers.chats.sessions import Session, lasting_id
 from memories.readers.chats.turns import Conversation, Log, Turn, has_ended
 
 FORMAT = "opencode"
+
+# What OpenCode puts around a subagent's report.
+_REPORT_FRAME = re.compile(
+    r"\A(?:<task |task_id: )[^\n]*\n+<task_result>\n|\n</task_result>(?:\n</task>)?\Z"
+)
 
 Message = tuple[Record, list[Record]]  # a message and its parts
 
@@ -85,7 +91,7 @@ def _turns_of(session: Session, message: Record, parts: list[Record]) -> Iterato
             yield from session.tool_use(
                 text_in(part, "tool", "name"),
                 state.get("input"),
-                text_in(state, "output", "error")
+                _REPORT_FRAME.sub("", text_in(state, "output", "error"))
                 or words_of(state.get("content"))
                 or text_in(record_in(state, "error"), "message"),
                 state.get("status") == "error" or bool(details.get("exit")),

@@ -22,6 +22,7 @@ from palace.hosts.install import json_text, toml_text
 from palace.local.home import Home, write_private
 
 Settings = dict[str, Any]
+_CREATED = "created"
 _BOM = "\ufeff"
 
 
@@ -59,10 +60,11 @@ class Edit:
 
     path: Path
     before: bytes
-    after: bytes
+    after: bytes | None  # None deletes the file
     preview: str
     # The user's empty tables and lists that Palace has filled, by their keys. They are recorded
-    # in the home, so that uninstalling leaves them empty and does not delete them.
+    # in the home, so that uninstalling leaves them empty and does not delete them. A file that
+    # Palace created is recorded too, so that uninstalling does delete that.
     filled: Settings = field(default_factory=dict)
 
     def apply(self) -> None:
@@ -70,8 +72,11 @@ class Edit:
         try:
             if read_bytes(real) != self.before:
                 raise InvalidInput(f"Another program has just changed {self.path}. Try again.")
-            real.parent.mkdir(parents=True, exist_ok=True)
-            _replace_file(real, self.after)
+            if self.after is None:
+                self.path.unlink()
+            else:
+                real.parent.mkdir(parents=True, exist_ok=True)
+                _replace_file(real, self.after)
         except OSError as error:
             raise InvalidInput(f"Cannot write {self.path}: {error.strerror}.") from None
         if self.filled != (record := _read_filled()).get(str(self.path), {}):
@@ -79,30 +84,64 @@ class Edit:
             write_private(_filled_file(), json.dumps(record | {str(self.path): self.filled}))
 
 
-def plan_edit(path: Path, change: Callable[[Settings], None], format: Format = JSON) -> list[Edit]:
-    """Return the edit that applies `change` to the file's settings, or [] if none is needed."""
+def plan_edit(
+    path: Path,
+    change: Callable[[Settings], None],
+    format: Format = JSON,
+    *,
+    header: Settings | None = None,
+) -> list[Edit]:
+    """Return the edit that applies `change` to the file's settings, or [] if none is needed.
+
+    `header` is what a new file must begin with, such as its format's version.
+    """
     with _explaining_read_errors(path):
         before = read_bytes(path)
         bom, text, encoding = _decode(before)
         old = _parse(text, format)
-        change(new := deepcopy(old))
+        change(new := deepcopy(old or header or {}))
     filled = _read_filled().get(str(path), {})
     _drop_emptied(old, new, filled)
-    if _is_same(old, new):
+    is_empty = new in ({}, header)
+    if _is_same(old, new) or (is_empty and not old):
         return []
-    after = (bom + _rewrite_checked(path, text, old, new, format)).encode(
-        encoding, "surrogateescape"
-    )
+    after: bytes | None = None
+    is_ours = is_empty and filled.pop(_CREATED, False)
+    if not is_ours or format.list_comments(text) or path.is_symlink():
+        rewritten = _rewrite_checked(path, text, old, new, format)
+        after = (bom + rewritten).encode(encoding, "surrogateescape")
+    if not path.exists():
+        filled[_CREATED] = True
     folder = next(each for each in Path(os.path.realpath(path)).parents if each.exists())
     if not os.access(folder, os.W_OK):
         raise InvalidInput(f"Cannot write {path}, as {folder} is read-only. Nothing was changed.")
     return [Edit(path, before, after, _format_preview(path, old, new, format), filled)]
 
 
+def plan_own_file(path: Path, content: bytes | None) -> list[Edit]:
+    """Return the edit that writes a file which is wholly Palace's, or with None deletes it."""
+    with _explaining_read_errors(path):
+        if (before := read_bytes(path)) == (content or b""):
+            return []
+    return [Edit(path, before, content, f"Would {'write' if content else 'delete'} {path}")]
+
+
+def read_value(path: Path, format: Format) -> Any:
+    """Return what a file holds, which need not be a table. The file must exist."""
+    with _explaining_read_errors(path):
+        return format.parse(_decode(path.read_bytes())[1])
+
+
+def read_settings(path: Path, format: Format = JSON) -> Settings:
+    with _explaining_read_errors(path):
+        return _parse(_decode(read_bytes(path))[1], format)
+
+
 def read_setting(path: Path, *keys: str, format: Format = JSON) -> Any:
     """Return the file's value under these nested keys, or None."""
+    settings = read_settings(path, format)
     with _explaining_read_errors(path):
-        return ensure_nested(_parse(_decode(read_bytes(path))[1], format), *keys[:-1]).get(keys[-1])
+        return ensure_nested(settings, *keys[:-1]).get(keys[-1])
 
 
 def ensure_nested(settings: Settings, *keys: str, of: type = dict) -> Any:

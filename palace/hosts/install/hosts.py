@@ -1,40 +1,39 @@
-"""The edits that connect Claude Code, Codex and Claude Desktop to Palace, or disconnect them."""
+"""How a host is to be connected, and the entries for Palace that most hosts' settings share."""
 
 import os
 import re
 import shlex
 import sys
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from memories.errors import InvalidInput
 from memories.readers.decoding import decode
-from palace.hosts.install.files import TOML, Edit, Settings, ensure_nested, plan_edit, read_setting
+from palace.hosts.install.files import (
+    JSON5,
+    Edit,
+    Settings,
+    ensure_nested,
+    plan_edit,
+    read_settings,
+)
 from palace.local.home import Home
-from palace.local.hosts import CLAUDE_CODE, CLAUDE_DESKTOP, CODEX, HOSTS, Host, choose_path
+from palace.local.hook.settings import is_palace_hook, list_palace_hooks
+from palace.local.hosts import COPILOT, CURSOR, GEMINI, Host
+from palace.local.project_installs import NOTED_HOME, installs_file
 
 NAME = "palace"
-# The events that get a hook, with the seconds that the host allows each. The hook's own limits
-# are shorter. Codex allows no more than 3 seconds for a session's end.
-HOOK_TIMEOUTS = {
-    "SessionStart": 10,
-    "UserPromptSubmit": 10,
-    "Stop": 10,
-    "PostToolUseFailure": 10,
-    "PreCompact": 10,
-    "SessionEnd": 3,
-}
-_PALACE_HOOK = re.compile(r"""(?:^|/)palace['"]? hook(?: |$)""")
-_CODEX_SERVER_SETTING = re.compile(
-    r"command|args|cwd|env|env_vars|enabled|required|\w+_timeout_\w+|\w+_tools|tools|\w+_tools?_\w+"
-)
+# What a host allows a hook. The hook's own limits are shorter.
+HOOK_SECONDS = 30
+WAIT_SECONDS = 25  # for a server that is starting, which a busy machine may need
+END_SECONDS = 3  # Codex allows no more for a session's end
+# Gemini CLI sends an automatic PreCompress before every request, even if it compresses nothing.
+_MATCHERS = {"PostToolUseFailure": "Bash", "PreCompress": "manual"}
 _SETTING_NAME = re.compile(r"^[ \t]*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
 # These do not belong in settings.env: the home is passed as a flag, and the others are meant for
 # one session's hooks.
 _NOT_FOR_THE_FILE = {"PALACE_HOME", "PALACE_CONVERSATION", "PALACE_DISABLE", "PALACE_RECALL"}
-# The tools of each set that only read or add a memory. Claude Code may use these without asking.
+# The tools of each set that only read or add a memory. A host may use these without asking.
 ALLOWED_TOOLS = {
     "palace": """search read read_file wake_up history facts rooms diary_read list_contact_tasks
     read_self_knowledge remember add_fact link_rooms diary_write checkpoint record_self_claim
@@ -58,6 +57,8 @@ class Connection:
     persona: str = ""
     tools: str = ""
     remove: bool = False
+    # The host's name, if its settings may be committed. They must then name no path.
+    portable_for: str = ""
 
     @property
     def program(self) -> str:
@@ -65,16 +66,29 @@ class Connection:
 
         A symbolic link is not resolved, because an upgrade may point it elsewhere.
         """
+        if self.portable_for:
+            return NAME
         started_as = Path(sys.argv[0])
         return os.path.abspath(
             started_as if started_as.name == NAME else Path(sys.executable).with_name(NAME)
         )
 
     @property
-    def flags(self) -> list[str]:
+    def options(self) -> dict[str, str]:
         home = str(Home.current().path) if os.environ.get("PALACE_HOME") else ""
-        named = {"--home": home, "--wing": self.wing, "--persona": self.persona}
-        return [word for flag, value in named.items() if value for word in (flag, value)]
+        named = {"home": home, "wing": self.wing, "persona": self.persona}
+        return {name: value for name, value in named.items() if value}
+
+    @property
+    def flags(self) -> list[str]:
+        options = self.options
+        if self.portable_for and "home" in options:
+            options["home"] = NOTED_HOME + self.portable_for
+        return [word for name, value in options.items() for word in (f"--{name}", value)]
+
+    @property
+    def allowed_tools(self) -> list[str]:
+        return [] if self.remove else ALLOWED_TOOLS[self.tools or NAME]
 
     @property
     def mcp_server(self) -> dict[str, Any]:
@@ -82,81 +96,28 @@ class Connection:
         return {"command": self.program, "args": ["mcp", "--results", "text", *tools, *self.flags]}
 
 
-def list_user_hook_files() -> dict[str, Path]:
-    """Return the user's own file of hooks for each host that has one, by the host's name."""
-    return {name: host.user_hooks_file() for name, host in HOSTS.items() if host.user_hooks}
+def find_integration(name: str) -> Path:
+    """A wheel carries the plugins inside the `palace` package. A checkout has them beside it."""
+    package = Path(__file__).resolve().parents[2]
+    is_checkout = (package.parent / "manage.py").exists()
+    return (package.parent if is_checkout else package) / "integrations" / name
 
 
 def list_installed_hooks(file: Path) -> dict[str, str]:
     """Return the command line of Palace's hook in this file, for each event that has one."""
-    return {
-        event: hook["command"]
-        for event in HOOK_TIMEOUTS
-        for group in _dicts_in(read_setting(file, "hooks", event))
-        for hook in _dicts_in(group.get("hooks"))
-        if _PALACE_HOOK.search(str(hook.get("command")))
-    }
+    return dict(list_palace_hooks(read_settings(file, JSON5)))
 
 
-def plan_claude_code(connection: Connection) -> list[Edit]:
-    def set_hooks_and_permissions(settings: Settings) -> None:
-        _set_hooks(connection, CLAUDE_CODE, settings)
-        _allow_tools(connection, settings)
+def plan_project_record(host: Host, connection: Connection) -> list[Edit]:
+    """Note on this machine what a project's own settings must not say."""
 
-    set_server = partial(_set_server, connection, "mcpServers", {})
-    if not connection.project:
-        edits = plan_edit(CLAUDE_CODE.user_hooks_file(), set_hooks_and_permissions)
-        return edits + plan_edit(
-            choose_path("$CLAUDE_CONFIG_DIR", "~") / ".claude.json", set_server
-        )
+    def note(installs: Settings) -> None:
+        hosts = ensure_nested(installs, str(connection.project))
+        hosts.pop(host.name, None)
+        if not connection.remove:
+            hosts[host.name] = {"host": host.name, **connection.options}
 
-    def set_hooks_and_approve_server(settings: Settings) -> None:
-        set_hooks_and_permissions(settings)
-        set_member(settings, ["enabledMcpjsonServers"], NAME, present=not connection.remove)
-
-    edits = plan_edit(connection.project / CLAUDE_CODE.project_hooks, set_hooks_and_approve_server)
-    return edits + plan_edit(connection.project / ".mcp.json", set_server)
-
-
-def plan_codex(connection: Connection) -> list[Edit]:
-    project = connection.project
-    hooks_file = project / CODEX.project_hooks if project else CODEX.user_hooks_file()
-    config_file = hooks_file.with_name("config.toml")
-    edits = plan_edit(hooks_file, partial(_set_hooks, connection, CODEX))
-    defaults = {
-        "startup_timeout_sec": 60,  # a first start sets up the database
-        # Codex passes on only the variables that are named.
-        "env_vars": ["PALACE_DISABLE", "PALACE_RECALL"],
-    }
-    set_server = partial(_set_server, connection, "mcp_servers", defaults)
-    if connection.remove:
-        _refuse_stray_settings(config_file)
-    return edits + plan_edit(config_file, set_server, TOML)
-
-
-def _refuse_stray_settings(file: Path) -> None:
-    """Refuse to remove Palace's table if it holds settings that the user meant for Codex itself.
-
-    In TOML, a line that is added at the end of a file lands in the last table, often Palace's.
-    """
-    server = read_setting(file, "mcp_servers", NAME, format=TOML)
-    keys = server if isinstance(server, dict) else {}
-    if stray := [key for key in keys if not _CODEX_SERVER_SETTING.fullmatch(key)]:
-        raise InvalidInput(
-            f"Removing [mcp_servers.palace] from {file} would also remove {', '.join(stray)}, "
-            "which Palace does not use. Move what you need above the file's first table, delete "
-            "the rest, and try again. Nothing was changed."
-        )
-
-
-def plan_claude_desktop(connection: Connection) -> list[Edit]:
-    if connection.project:
-        raise InvalidInput("Claude Desktop has no settings for one project. Use --wing instead.")
-    return plan_edit(claude_desktop_file(), partial(_set_server, connection, "mcpServers", {}))
-
-
-def claude_desktop_file() -> Path:
-    return CLAUDE_DESKTOP.folder / "claude_desktop_config.json"
+    return plan_edit(installs_file(), note)
 
 
 def list_settings_only_in_environment() -> list[str]:
@@ -176,17 +137,7 @@ def set_member(settings: Settings, keys: list[str], member: str, *, present: boo
         members.append(member)
 
 
-def _allow_tools(connection: Connection, settings: Settings) -> None:
-    """The user's own `ask` and `deny` rules still hold, as Claude Code puts those first."""
-    used = [] if connection.remove else ALLOWED_TOOLS[connection.tools or NAME]
-    for tools in ALLOWED_TOOLS.values():
-        for tool in tools:
-            set_member(
-                settings, ["permissions", "allow"], f"mcp__{NAME}__{tool}", present=tool in used
-            )
-
-
-def _set_server(connection: Connection, key: str, defaults: Settings, settings: Settings) -> None:
+def set_server(connection: Connection, key: str, defaults: Settings, settings: Settings) -> None:
     """Add or remove Palace's MCP server. A default never replaces a value that the user set."""
     servers = ensure_nested(settings, key)
     if connection.remove:
@@ -198,38 +149,37 @@ def _set_server(connection: Connection, key: str, defaults: Settings, settings: 
         }
 
 
-def _set_hooks(connection: Connection, host: Host, settings: Settings) -> None:
-    command = shlex.join([connection.program, "hook", "--host", host.name, *connection.flags])
+def set_hooks(connection: Connection, host: Host, settings: Settings) -> None:
+    words = [connection.program, "hook", "--host", host.name, *connection.flags]
+    words += ["--wait", str(WAIT_SECONDS)]
+    # This tells a project's hook from the user's, even if their options are the same.
+    command = shlex.join([*words, *(["--scope", "project"] if connection.portable_for else [])])
     for event in host.events:
-        timeout = HOOK_TIMEOUTS[event]
-        groups = ensure_nested(settings, "hooks", event, of=list)
-        wanted: dict[str, Any] = {
-            "hooks": [{"type": "command", "command": command, "timeout": timeout}]
-        }
-        wanted |= {"matcher": "Bash"} if event == "PostToolUseFailure" else {}
+        wanted = _hook_entry(host, event, command)
+        entries = ensure_nested(settings, "hooks", event, of=list)
         # Codex's trust in a hook depends on its position, so a correct hook stays where it is.
         kept = [
-            group if group == wanted and not connection.remove else _without_palace_hooks(group)
-            for group in groups
+            each if each == wanted and not connection.remove else _without_palace_hooks(each)
+            for each in entries
         ]
-        groups[:] = [group for group in kept if group is not None]
-        if not connection.remove and wanted not in groups:
-            groups.append(wanted)
+        entries[:] = [each for each in kept if each is not None]
+        if not connection.remove and wanted not in entries:
+            entries.append(wanted)
 
 
-def _without_palace_hooks(group: Any) -> Any:
-    """Return a group of hooks without Palace's, or None if it held no others."""
-    if not (isinstance(group, dict) and isinstance(hooks := group.get("hooks"), list)):
-        return group
-    others = [
-        each
-        for each in hooks
-        if not (isinstance(each, dict) and _PALACE_HOOK.search(str(each.get("command"))))
-    ]
-    if others == hooks:
-        return group
-    return {**group, "hooks": others} if others else None
+def _hook_entry(host: Host, event: str, command: str) -> Settings:
+    seconds = END_SECONDS if host.events[event] == "end" else HOOK_SECONDS
+    timeout = 1000 * seconds if host is GEMINI else seconds
+    hook = {"type": "command", "command": command, "timeout": timeout}
+    if host in (COPILOT, CURSOR):
+        return hook
+    return {"hooks": [hook]} | ({"matcher": _MATCHERS[event]} if event in _MATCHERS else {})
 
 
-def _dicts_in(value: Any) -> list[dict[str, Any]]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+def _without_palace_hooks(entry: Any) -> Any:
+    """Return a hook or a group of hooks without Palace's, or None if nothing else is left."""
+    if not (isinstance(entry, dict) and isinstance(hooks := entry.get("hooks"), list)):
+        return None if is_palace_hook(entry) else entry
+    if (others := [each for each in hooks if not is_palace_hook(each)]) == hooks:
+        return entry
+    return {**entry, "hooks": others} if others else None

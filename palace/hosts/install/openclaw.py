@@ -2,20 +2,22 @@
 
 import os
 import re
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+from memories.errors import InvalidInput
 from palace.hosts.install.files import (
     JSON5,
     Edit,
     Settings,
     ensure_nested,
     plan_edit,
-    read_bytes,
-    read_setting,
+    plan_own_file,
+    read_settings,
+    read_value,
 )
-from palace.hosts.install.hosts import NAME, Connection, set_member
+from palace.hosts.install.hosts import NAME, Connection, find_integration, set_member
 from palace.local.home import Home
 
 DEFAULT_WING = "openclaw"
@@ -28,11 +30,8 @@ PLUGIN_FILES = (
     "people.js",
 )
 _PLUGIN_CONFIG = ("plugins", "entries", NAME, "config")
-
-_package = Path(__file__).resolve().parents[2]
-# A wheel carries the plugin inside the `palace` package. A checkout has it beside that package.
-_in_checkout = (_package.parent / "manage.py").exists()
-PLUGIN_SOURCE = (_package.parent if _in_checkout else _package) / "integrations" / "openclaw"
+_INCLUDE = "$include"
+_INCLUDE_DEPTH = 10  # as in OpenClaw
 
 
 def plan_openclaw(connection: Connection) -> list[Edit]:
@@ -41,6 +40,8 @@ def plan_openclaw(connection: Connection) -> list[Edit]:
     OpenClaw loads a copy of the plugin in the home, since an upgrade may move the package.
     """
     folder = _plugin_folder(Home.current())
+    # This may come from an included file. What is written beside an include is merged into it.
+    allowed = _get_setting("plugins", "allow")
 
     def connect(settings: Settings) -> None:
         entries, slots = (
@@ -52,7 +53,7 @@ def plan_openclaw(connection: Connection) -> list[Edit]:
             settings, ["plugins", "load", "paths"], str(folder), present=not connection.remove
         )
         # An empty list allows every plugin, so it is neither filled nor emptied.
-        if settings["plugins"].get("allow") not in (None, [], [NAME]):
+        if allowed not in (None, [], [NAME]):
             set_member(settings, ["plugins", "allow"], NAME, present=not connection.remove)
         if connection.remove:
             if slots.get("memory") == NAME:
@@ -69,8 +70,7 @@ def plan_openclaw(connection: Connection) -> list[Edit]:
                 "wing": connection.wing,
             }
             # Recorded once, so that no agent inherits another's memories when the default changes.
-            if "defaultAgent" not in config and (default := _find_default_agent()):
-                config["defaultAgent"] = default
+            config.setdefault("defaultAgent", _find_default_agent())
             entries[NAME]["enabled"] = True
             ensure_nested(entries, NAME, "hooks")["allowConversationAccess"] = True
 
@@ -85,15 +85,12 @@ def is_installed(home: Home) -> bool:
 
 def list_plugin_updates(home: Home) -> list[Edit]:
     """Return the edits that bring the home's copy of the plugin up to this version of Palace."""
-    edits = []
-    for name in PLUGIN_FILES:
-        before, after = (
-            read_bytes(copy := _plugin_folder(home) / name),
-            (PLUGIN_SOURCE / name).read_bytes(),
-        )
-        if after != before:
-            edits.append(Edit(copy, before, after, f"Would copy the plugin to {copy}"))
-    return edits
+    source, folder = find_integration("openclaw"), _plugin_folder(home)
+    return [
+        edit
+        for name in PLUGIN_FILES
+        for edit in plan_own_file(folder / name, (source / name).read_bytes())
+    ]
 
 
 def list_workspaces(connection: Connection) -> dict[Path, str]:
@@ -185,10 +182,6 @@ def _list_agents() -> dict[str, Settings]:
 
 
 def _find_default_agent() -> str:
-    """Return the default agent's id, or "" if the agents may be defined in an included file."""
-    tables = (_get_table("agents"), _get_table("agents", "entries"))
-    if _get_setting("$include") or any("$include" in table for table in tables):
-        return ""
     agents = _list_agents()
     marked = next((name for name, agent in agents.items() if agent.get("default")), "")
     first = "main" if "main" in agents else next(iter(agents), "main")
@@ -196,7 +189,14 @@ def _find_default_agent() -> str:
 
 
 def _resolve(folder: Any) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(str(folder))))
+    return Path(os.path.realpath(_expand(str(folder))))
+
+
+def _expand(path: str) -> Path:
+    """In OpenClaw's paths, `~` is OPENCLAW_HOME if that is set."""
+    first, slash, rest = path.partition("/")
+    home = os.environ.get("OPENCLAW_HOME", "").strip() or "~"
+    return Path(home + slash + rest if first == "~" else path).expanduser()
 
 
 def _get_table(*keys: str) -> Settings:
@@ -204,7 +204,32 @@ def _get_table(*keys: str) -> Settings:
 
 
 def _get_setting(*keys: str) -> Any:
-    return read_setting(_settings_file(), *keys, format=JSON5)
+    value = _with_includes(read_settings(file := _settings_file(), JSON5), file)
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _with_includes(value: Any, file: Path, depth: int = 0) -> Any:
+    """Replace each `$include` by its files, which the keys beside it then override."""
+    if isinstance(value, list):
+        return [_with_includes(each, file, depth) for each in value]
+    if not isinstance(value, dict):
+        return value
+    own = {key: _with_includes(each, file, depth) for key, each in value.items() if key != _INCLUDE}
+    if not (named := value.get(_INCLUDE)):
+        return own
+    if depth == _INCLUDE_DEPTH:
+        raise InvalidInput(f"The includes in {file} go round in a circle. Correct them.")
+    paths = [file.parent / str(each) for each in (named if isinstance(named, list) else [named])]
+    included = [_with_includes(read_value(each, JSON5), each, depth + 1) for each in paths]
+    return reduce(_merge, [*included, own] if own else included)
+
+
+def _merge(first: Any, second: Any) -> Any:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first | {key: _merge(first.get(key), each) for key, each in second.items()}
+    return first + second if isinstance(first, list) and isinstance(second, list) else second
 
 
 def _get_profile() -> str:
@@ -213,11 +238,12 @@ def _get_profile() -> str:
 
 
 def _state_folder(profile: str) -> Path:
-    usual = Path.home() / (f".openclaw-{profile}" if profile else ".openclaw")
-    return Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser()
+    usual = f"~/.openclaw-{profile}" if profile else "~/.openclaw"
+    return _expand(os.environ.get("OPENCLAW_STATE_DIR") or usual)
 
 
 def _settings_file() -> Path:
     """Find openclaw.json. A profile has its own only if OpenClaw was set up with --profile."""
     own, common = (_state_folder(profile) / "openclaw.json" for profile in (_get_profile(), ""))
-    return Path(os.environ.get("OPENCLAW_CONFIG_PATH") or (own if own.exists() else common))
+    named = os.environ.get("OPENCLAW_CONFIG_PATH")
+    return _expand(named) if named else own if own.exists() else common

@@ -2,25 +2,35 @@
 
 import shlex
 import shutil
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from palace.hosts.install import hosts, openclaw
+from palace.hosts.install import openclaw, opencode, plans
 from palace.hosts.install.files import Edit, read_setting
+from palace.hosts.install.hosts import NAME, Connection, list_installed_hooks, plan_project_record
 from palace.local.home import Home
-from palace.local.hosts import CLAUDE_CODE, CLAUDE_DESKTOP, CODEX, OPENCLAW, Host
+from palace.local.hosts import CLAUDE_DESKTOP, OPENCLAW, OPENCODE, Host
 
 _PLANS = {
-    CLAUDE_CODE: hosts.plan_claude_code,
-    CODEX: hosts.plan_codex,
-    CLAUDE_DESKTOP: hosts.plan_claude_desktop,
-    OPENCLAW: openclaw.plan_openclaw,
+    "claude-code": plans.plan_claude_code,
+    "codex": plans.plan_codex,
+    "gemini": plans.plan_gemini,
+    "copilot": plans.plan_copilot,
+    "cursor": plans.plan_cursor,
+    "opencode": opencode.plan_opencode,
+    "claude-desktop": plans.plan_claude_desktop,
+    "openclaw": openclaw.plan_openclaw,
 }
 
 
-def plan(host: Host, connection: hosts.Connection) -> list[Edit]:
+def plan(host: Host, connection: Connection) -> list[Edit]:
     """Return the edits that connect or disconnect the host. Nothing is changed yet."""
-    return _PLANS[host](connection)
+    connection = replace(connection, tools=connection.tools or host.tools)
+    if not connection.project or host is OPENCLAW:  # its project is only a folder to watch
+        return _PLANS[host.name](connection)
+    edits = _PLANS[host.name](replace(connection, portable_for=host.name))
+    return plan_project_record(host, connection) + edits
 
 
 def is_present(host: Host) -> bool:
@@ -32,9 +42,11 @@ def is_connected(host: Host, home: Home) -> bool:
     if host is OPENCLAW:
         return openclaw.is_installed(home)
     if host is CLAUDE_DESKTOP:
-        server = read_setting(hosts.claude_desktop_file(), "mcpServers", hosts.NAME)
+        server = read_setting(plans.claude_desktop_file(), "mcpServers", NAME)
         return isinstance(server, dict) and is_for_home(home, server.get("args") or [])
-    commands = hosts.list_installed_hooks(host.user_hooks_file()).values()
+    if host is OPENCODE:
+        return bool(command := opencode.read_command()) and is_for_home(home, command)
+    commands = list_installed_hooks(host.user_hooks_file()).values()
     return any(is_for_home(home, shlex.split(line)) for line in commands)
 
 

@@ -1,6 +1,6 @@
 """Running `palace hook`: read the host's event, then send it to the server or spool it.
 
-Whatever happens, a hook prints one JSON object and exits with 0, within its time limit.
+Whatever happens, a hook prints valid output and exits with 0, within its time limit.
 """
 
 from __future__ import annotations
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 
 INPUT_SECONDS = 2
 REPLY_SECONDS = 3
-COLD_START_SECONDS = 7  # hosts give a hook 10 seconds, and OpenClaw's plugin gives it 8
-SESSION_END_SECONDS = 0.5  # both hosts give a session's end little more than a second
+COLD_START_SECONDS = 7  # unless `--wait` says that the host allows a hook more than 10
+SESSION_END_SECONDS = 0.5  # hosts give a session's end little more than a second
 CLEANUP_SECONDS = 2
 # Masking a longer text may outlast the time limit, so a child process spools it.
 LONG_CHARACTERS = 200_000
@@ -45,19 +45,22 @@ class OutOfTime(Unavailable):
 
 def run_hook(arguments: list[str]) -> NoReturn:
     payload: dict[str, Any] = {}
-    output: dict[str, Any] = {}
+    host, reply = "", {}
     try:
         _set_time_limit(INPUT_SECONDS)
-        own_flags = parse_flags(arguments, "host", "wing", "persona")
+        own_flags = parse_flags(arguments, "host", "wing", "persona", "scope", "wait")
         payload = _read_payload()
-        output = _handle_payload(payload, own_flags)
+        host = payloads.identify_host(payload, own_flags)
+        # A host that borrows another's hooks is served only by its own, so nothing comes twice.
+        if host == own_flags.get("host", host):
+            reply = _handle_payload(payload, host, own_flags)
     except BaseException as error:
-        output = payloads.build_warning(payload, _describe_error(error))
+        reply = payloads.build_warning(payload, _describe_error(error))
         _log_failure(_describe_error(error))
     finally:
         with suppress(BaseException):
             _set_time_limit(CLEANUP_SECONDS)
-            print(json.dumps(output), flush=True)
+            print(payloads.format_output(payload, host, reply), flush=True)
         os._exit(0)
 
 
@@ -71,15 +74,17 @@ def _read_payload() -> dict[str, Any]:
     return payload
 
 
-def _handle_payload(payload: dict[str, Any], own_flags: dict[str, str]) -> dict[str, Any]:
-    """Return the output for the host. Raises only if the event was neither sent nor spooled."""
+def _handle_payload(
+    payload: dict[str, Any], host: str, own_flags: dict[str, str]
+) -> dict[str, str]:
+    """Return the reply for the host. Raises only if the event was neither sent nor spooled."""
     _set_time_limit(INPUT_SECONDS)
     home = Home.current().create()
-    note_heard(home, payloads.identify_host(payload, own_flags))
-    if not payloads.is_wanted(payload) or _exclude_if_private(home, payload):
+    note_heard(home, host)
+    folders = payloads.list_folders(payload, host)
+    if not payloads.is_wanted(payload) or _exclude_if_private(home, payload, folders):
         return {}
-    config, host = Config(home), payloads.identify_host(payload, own_flags)
-    project_flags = projects.find_project_flags(host, payloads.get_folder(payload))
+    config, project_flags = Config(home), projects.find_project_flags(host, folders[0])
     if project_flags and projects.has_another_home(project_flags, own_flags):
         return {}
     event = payloads.build_event(payload, project_flags or own_flags, config, _log_failure)
@@ -88,19 +93,18 @@ def _handle_payload(payload: dict[str, Any], own_flags: dict[str, str]) -> dict[
     if project_flags and not projects.claim_event(home, event, json.dumps(own_flags)):
         return {}
 
-    return _deliver(home, config, payload, event)
+    wait = own_flags.get("wait", "")
+    return _deliver(home, config, event, int(wait) if wait.isdecimal() else COLD_START_SECONDS)
 
 
-def _deliver(
-    home: Home, config: Config, payload: dict[str, Any], event: dict[str, Any]
-) -> dict[str, Any]:
+def _deliver(home: Home, config: Config, event: dict[str, Any], wait: int) -> dict[str, str]:
     """Send the event, or else spool it. One that asks for memories waits for a server to start."""
     server = find_up_to_date_server(home)
     seconds = SESSION_END_SECONDS if event["event"] == "end" else REPLY_SECONDS
     if event["event"] == "failure":  # it stores nothing, so it is of no use later
-        return payloads.build_output(payload, _send_event(server, event, seconds)) if server else {}
+        return _send_event(server, event, seconds) if server else {}
     if is_waiting := payloads.asks_for_memories(event) and (not server or is_warming_up(home)):
-        seconds = COLD_START_SECONDS
+        seconds = max(wait, seconds)
     deadline = time.monotonic() + seconds
     try:
         if not server:
@@ -108,8 +112,7 @@ def _deliver(
             _set_time_limit(seconds)
             server = wait_for_record(home) if is_waiting else None
         if server:
-            reply = _send_event(server, event, round(max(deadline - time.monotonic(), 0.1), 1))
-            return payloads.build_output(payload, reply)
+            return _send_event(server, event, round(max(deadline - time.monotonic(), 0.1), 1))
     except BaseException as error:
         _spool_event(home, event, config)
         _log_failure(f"{_describe_error(error)} The event was spooled.")
@@ -126,7 +129,7 @@ def _start_server(home: Home) -> None:
         _log_failure(f"The server could not be started. {_describe_error(error)}")
 
 
-def _exclude_if_private(home: Home, payload: dict[str, Any]) -> bool:
+def _exclude_if_private(home: Home, payload: dict[str, Any], folders: list[str]) -> bool:
     """Return whether the session must stay out of memory. If so, keep mining from its log too."""
     session, exclusions = payloads.get_session(payload), Exclusions(home.path)
     with suppress(InvalidInput):  # a faulty settings file raises again below
@@ -134,7 +137,7 @@ def _exclude_if_private(home: Home, payload: dict[str, Any]) -> bool:
     # The settings file comes last, so that a fault in it cannot let a private session in.
     if is_private := (
         means_disabled(os.environ.get("PALACE_DISABLE"))
-        or exclusions.has_folder(payloads.get_folder(payload))
+        or any(map(exclusions.has_folder, folders))
         or Config(home).is_disabled
     ):
         exclusions.add_session(session, payloads.get_log_path(payload))

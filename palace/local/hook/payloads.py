@@ -1,30 +1,30 @@
-"""Translating a Claude Code or Codex hook payload into Palace's event, and the reply back."""
+"""Translating a host's hook payload into Palace's event, and the reply back."""
 
 from __future__ import annotations
 
+import json
 import os
 import time
 
 from memories.errors import InvalidInput
 from memories.text.private import without_private
 from palace.local.config import Config
-from palace.local.hosts import CLAUDE_CODE, CODEX
+from palace.local.hosts import CLAUDE_CODE, CODEX, COPILOT, CURSOR, GEMINI, HOSTS
 
 TYPE_CHECKING = False  # a hook cannot wait for `typing` to load
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-EVENTS = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "Stop": "reply",
-    "PostToolUseFailure": "failure",
-    "PreCompact": "compact",
-    "PostCompact": "compact",
-    "SessionEnd": "end",
+EVENTS = {"PostCompact": "compact"} | {
+    name: kind for host in HOSTS.values() for name, kind in host.events.items()
 }
-TEXT_FIELDS = {"prompt": "prompt", "failure": "error"}
+# Gemini CLI's `prompt_response` joins all the replies of a turn, so they come from its log instead.
+TEXT_FIELDS = {
+    "prompt": ("prompt",),
+    "reply": ("last_assistant_message", "text"),
+    "failure": ("error",),
+}
 OUTPUT_END = 10_000  # characters
 # Claude Code also submits prompts by itself, for schedules, loops and other agents' messages, and
 # often leaves `source` out. Such a prompt is stored, and retracted once the log shows who sent it.
@@ -39,13 +39,21 @@ def is_wanted(payload: dict[str, Any]) -> bool:
 
 
 def get_session(payload: dict[str, Any]) -> str:
-    if not (session := _get_text(payload, "session_id")):
+    if not (session := _get_text(payload, "conversation_id", "session_id")):
         raise InvalidInput("The host's event has no session_id.")
     return session
 
 
-def get_folder(payload: dict[str, Any]) -> str:
-    return os.path.abspath(_get_text(payload, "cwd"))
+def list_folders(payload: dict[str, Any], host: str) -> list[str]:
+    """Return the folders that the session works in, beginning with its project's.
+
+    Claude Code's `cwd` follows the agent's `cd`. Cursor runs a user's hook in its own folder.
+    """
+    roots = payload["workspace_roots"] if isinstance(payload.get("workspace_roots"), list) else []
+    project = os.environ.get("CLAUDE_PROJECT_DIR") if host == CLAUDE_CODE.name else None
+    named = [each for each in (project, *roots, payload.get("cwd")) if isinstance(each, str)]
+    otherwise = os.path.expanduser("~") if host == CURSOR.name else ""
+    return list(dict.fromkeys(map(os.path.abspath, [*filter(None, named)] or [otherwise])))
 
 
 def get_log_path(payload: dict[str, Any]) -> str:
@@ -53,10 +61,18 @@ def get_log_path(payload: dict[str, Any]) -> str:
 
 
 def identify_host(payload: dict[str, Any], flags: dict[str, str]) -> str:
-    """Return the name that `--host` gave, or else tell the host from the payload."""
+    """Return the host that sent the payload. Cursor and Copilot also run Claude Code's hooks."""
+    if (named := flags.get("host")) not in (None, CLAUDE_CODE.name):
+        return flags["host"]
+    if "cursor_version" in payload:
+        return CURSOR.name
+    # A variable alone proves nothing, as one agent may have started another.
+    for host, variable in ((COPILOT, "COPILOT_PROJECT_DIR"), (GEMINI, "GEMINI_PROJECT_DIR")):
+        if "timestamp" in payload and variable in os.environ:
+            return host.name
     log_name = os.path.basename(get_log_path(payload))
     is_codex = "turn_id" in payload or log_name.startswith("rollout-")
-    return flags.get("host", (CODEX if is_codex else CLAUDE_CODE).name)
+    return named or (CODEX if is_codex else CLAUDE_CODE).name
 
 
 def build_event(
@@ -72,28 +88,33 @@ def build_event(
             return default
 
     kind = EVENTS[payload["hook_event_name"]]
-    text = _get_text(payload, TEXT_FIELDS.get(kind, "last_assistant_message"))
-    text = without_private(text, is_prompt=kind == "prompt")  # so it reaches no spool or server
+    text = without_private(_get_words(payload), is_prompt=kind == "prompt")  # it reaches no spool
     if kind == "failure":  # an error is near one end of the output
         text = text if len(text) <= 2 * OUTPUT_END else f"{text[:OUTPUT_END]}\n{text[-OUTPUT_END:]}"
-    turn = _get_text(payload, "prompt_id") or _get_text(payload, "turn_id")
+    turn = _get_text(payload, "prompt_id", "turn_id", "generation_id", "timestamp")
+    name = identify_host(payload, flags)
+    host, session = HOSTS.get(name, CLAUDE_CODE), get_session(payload)
+    folder, *other_folders = list_folders(payload, name)
+    is_typed = host.sends_typed_prompt and _get_text(payload, "source") in HUMAN_SOURCES
     event = {
         "id": _make_event_id(turn, kind, text),
         "event": kind,
-        "host": identify_host(payload, flags),
-        "session": get_session(payload),
+        "host": name,
+        "session": session,
         "shared_as": os.environ.get("PALACE_CONVERSATION"),
-        "folder": get_folder(payload),
+        "folder": folder,
+        "other_folders": other_folders,
         "wing": flags.get("wing"),
         "persona": flags.get("persona"),
         "text": text,
         "at": make_timestamp(),
-        "capture": kind != "prompt" or _get_text(payload, "source") in HUMAN_SOURCES,
+        "capture": kind != "prompt" or is_typed,
         "recall": config.wants_recall,
+        "wake": host.wakes_at_prompt,
         "is_emptied": kind == "start" and payload.get("source") in ("clear", "compact"),
         "budget": read_number("PALACE_HOOK_TOKENS", 600, 50, 2000),
         "remind_every": read_number("PALACE_HOOK_REMIND_EVERY", 0, 0, 10_000),
-        "transcript": get_log_path(payload),
+        "transcript": get_log_path(payload) or host.log_of(session),
         "mine": os.path.expanduser(config.get("PALACE_HOOK_MINE")) if kind != "reply" else "",
     }
     # Claude Code does not name the session that was forked, and has not written the new log yet.
@@ -108,27 +129,36 @@ def asks_for_memories(event: dict[str, Any]) -> bool:
     return event["event"] in ("start", "prompt") and event["recall"] and not event.get("is_group")
 
 
-def build_output(payload: dict[str, Any], reply: dict[str, str]) -> dict[str, Any]:
-    """Return the output for the server's reply. Codex refuses any unknown field."""
-    output = {"systemMessage": reply["notice"]} if "notice" in reply else {}
-    if not (text := reply["text"]):
-        return output
-    context = {"hookEventName": payload["hook_event_name"], "additionalContext": text}
-    return {**output, "hookSpecificOutput": context}
+def format_output(payload: dict[str, Any], host_name: str, reply: dict[str, str]) -> str:
+    """Return what the hook prints for a reply: a `text` for the model, a `notice` for the user.
+
+    Codex refuses any unknown field.
+    """
+    host, event = HOSTS.get(host_name, CLAUDE_CODE), _get_text(payload, "hook_event_name")
+    before: list[dict[str, Any]] = []
+    output: dict[str, Any] = {"continue": True} if event == "beforeSubmitPrompt" else {}
+    if (notice := reply.get("notice")) and host is COPILOT:
+        before.append({"type": "progress", "message": notice})
+    elif notice and host is not CURSOR:
+        output["systemMessage"] = notice
+    if (text := reply.get("text")) and host.context_field:
+        output[host.context_field] = text
+    elif text:
+        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": text}
+    return "\n".join(map(json.dumps, [*before, output]))
 
 
-def build_warning(payload: dict[str, Any], cause: str) -> dict[str, Any]:
-    """Return the output that tells the user, and not the model, that a message was not saved."""
-    if not (_get_text(payload, "prompt") or _get_text(payload, "last_assistant_message")):
-        return {}
+def build_warning(payload: dict[str, Any], cause: str) -> dict[str, str]:
+    """Return the reply that tells the user, and not the model, that a message was not saved."""
     remedy = "Put that right, and then run `palace doctor`."
-    return {"systemMessage": f"Palace could not save this message. {cause} {remedy}"}
+    warning = f"Palace could not save this message. {cause} {remedy}"
+    return {"notice": warning} if _get_words(payload) and "error" not in payload else {}
 
 
-def build_apology(event: dict[str, Any]) -> dict[str, Any]:
+def build_apology(event: dict[str, Any]) -> dict[str, str]:
     """Tell the user that a prompt went without memories. After a start, the prompt brings them."""
     message = "Palace is still starting, so this prompt got no memories. The next one will."
-    return {"systemMessage": message} if event["event"] == "prompt" else {}
+    return {"notice": message} if event["event"] == "prompt" else {}
 
 
 def make_timestamp(after_seconds: float = 0) -> str:
@@ -146,5 +176,11 @@ def _make_event_id(turn: str, kind: str, text: str) -> str:
     return f"{zlib.crc32(text.encode(errors='replace')):08x}-{kind}-{turn[:100]}"
 
 
-def _get_text(payload: dict[str, Any], key: str) -> str:
-    return value if isinstance(value := payload.get(key), str) else ""
+def _get_words(payload: dict[str, Any]) -> str:
+    kind = EVENTS.get(_get_text(payload, "hook_event_name"), "")
+    return _get_text(payload, *TEXT_FIELDS.get(kind, ()))
+
+
+def _get_text(payload: dict[str, Any], *keys: str) -> str:
+    """Return the first of these fields that has a text."""
+    return next((each for each in map(payload.get, keys) if each and isinstance(each, str)), "")

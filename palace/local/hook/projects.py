@@ -13,23 +13,31 @@ from itertools import pairwise
 from pathlib import Path
 
 from palace.local.home import Home
-from palace.local.hosts import CLAUDE_CODE, HOSTS
+from palace.local.hook.settings import list_palace_hooks
+from palace.local.hosts import HOSTS
+from palace.local.project_installs import read_installs
 
 # A host gives up on a hook long before this, so the two hooks of one event both fall within it.
 CLAIM_SECONDS = 60
 
 
 def find_project_flags(host_name: str, folder: str) -> dict[str, str] | None:
-    """Return the options of the nearest project's hook at or above the folder, if there is one."""
+    """Return the options of the nearest project's hook at or above the folder, if there is one.
+
+    Its file may have come with a clone, so it counts only if it was installed on this machine.
+    """
     if not ((host := HOSTS.get(host_name)) and host.project_hooks):
         return None
-    launched_in = os.environ.get("CLAUDE_PROJECT_DIR") if host is CLAUDE_CODE else None
-    start = Path(launched_in or folder)
-    users_file = host.user_hooks_file()  # Codex's looks like that of a project in ~
-    for each in (start, *start.parents):
+    users_file = host.user_hooks_file()  # it may look like that of a project in ~
+    for each in (start := Path(folder), *start.parents):
         file = each / host.project_hooks
-        if file != users_file and os.path.isfile(file) and (words := _read_hook_command(file)):
-            return {name[2:]: value for name, value in pairwise(words) if name.startswith("--")}
+        for words in (
+            _read_hook_commands(file) if file != users_file and os.path.isfile(file) else ()
+        ):
+            if _is_this_program(words[0]):
+                return {name[2:]: value for name, value in pairwise(words) if name.startswith("--")}
+            if flags := read_installs().get(os.path.realpath(each), {}).get(host_name):
+                return flags
     return None
 
 
@@ -61,21 +69,21 @@ def claim_event(home: Home, event: dict[str, object], hook: str) -> bool:
     return True
 
 
-def _read_hook_command(file: Path) -> list[str]:
-    """Return the words of Palace's hook in a settings file, or [] if it has none.
-
-    Only a hook that runs this very program counts, as the file may have come with a clone.
-    """
+def _read_hook_commands(file: Path) -> list[list[str]]:
+    """The host runs no hook from a malformed file, so such a file counts as having none."""
     import shlex
 
-    beside_python = Path(sys.executable).with_name("palace")
-    programs = {os.path.realpath(sys.argv[0]), os.path.realpath(beside_python)}
-    # The host runs no hook from a malformed file, so such a file counts as having none.
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        for group in json.loads(file.read_bytes())["hooks"]["UserPromptSubmit"]:
-            for hook in group["hooks"]:
-                with suppress(ValueError):
-                    words = shlex.split(hook.get("command", ""))
-                    if words[1:2] == ["hook"] and os.path.realpath(words[0]) in programs:
-                        return words
+    with suppress(OSError, ValueError):
+        try:
+            settings = json.loads(data := file.read_bytes())
+        except ValueError:
+            import json5  # Gemini CLI allows comments
+
+            settings = json5.loads(data.decode("utf-8-sig"))
+        return [shlex.split(command) for _, command in list_palace_hooks(settings)]
     return []
+
+
+def _is_this_program(path: str) -> bool:
+    ours = (sys.argv[0], str(Path(sys.executable).with_name("palace")))
+    return os.path.isabs(path) and os.path.realpath(path) in map(os.path.realpath, ours)

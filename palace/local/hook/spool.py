@@ -43,7 +43,8 @@ def add_event(home: Home, event: dict[str, Any], *, mask: bool) -> None:
     """Keep an event for the server to store later. With `mask`, its secrets are masked first."""
     from memories.text import secrets
 
-    if _is_in_excluded_repository(home, event["folder"]):
+    folders = (event["folder"], *event.get("other_folders", ()))
+    if any(_is_in_excluded_repository(home, folder) for folder in folders):
         return
     if mask and event.get("text"):
         event = {**event, "text": secrets.mask(event["text"])}

@@ -13,8 +13,9 @@ from memories.indexing import vectors
 from memories.models import Job, Posting, Source, VectorSpace
 from palace.backups import backup
 from palace.doctor.checks import CHECKS, run_checks
-from palace.hosts.install import hosts, service
+from palace.hosts.install import hosts, plans, service
 from palace.local.home import Home
+from palace.local.hosts import CODEX
 from tests.support.furnished import GUIDE, rows_by_table
 from tests.support.helpers import add, call, embed, found, fresh, infer, saying, upload, write
 
@@ -49,9 +50,9 @@ def original():
 
 
 def install_hooks(change):
-    for edit in hosts.plan_codex(hosts.Connection()):
+    for edit in plans.plan_codex(hosts.Connection()):
         edit.apply()
-    file = hosts.list_user_hook_files()["codex"]
+    file = CODEX.user_hooks_file()
     file.write_text(change(file.read_text()))
 
 

@@ -8,6 +8,7 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
+from benchmarks.support import agent_logs
 from memories.errors import Forbidden
 from memories.exclusions import Exclusions
 from memories.mining import miner
@@ -370,3 +371,28 @@ def test_each_turn_of_a_session_goes_by_who_could_read_it(tmp_path):
     assert set(texts(wing__name="orchard-groups", origin="other_person")) == {"I hate pears."}
     assert "pears" not in tell("start", session="next")
     assert "I hate pears." not in texts(origin="user")
+
+
+@pytest.mark.parametrize(("days", "when"), [(0, "today"), (1, "yesterday")])
+def test_the_user_is_told_once_what_was_loaded(days, when):
+    def notice(session):
+        fields = {"host": "claude-code", "session": session, "wing": "orchard"}
+        return call("host_event", id=uid(session), event="start", **fields).get("notice")
+
+    assert notice("first") is None
+    at = timezone.now() - timedelta(days=days)
+    tell("prompt", "From now on, always use pnpm and never npm in this project.", at=at)
+    tell("prompt", "Plan the autumn pruning of the quince trees by the north wall.", at=at)
+    tell("reply", "Start with the oldest tree, in November.", at=at)
+    assert notice("second") == f"Palace: 1 rule, last session {when}"
+    assert notice("second") is None
+
+
+def test_only_the_live_session_is_read_from_opencodes_database(tmp_path):
+    sessions = (agent_logs.opencode(), agent_logs.opencode("ses_2", "Pick the plums.", 10**12))
+    log = write(tmp_path, {"opencode.db": agent_logs.opencode_database(*sessions)}) / "opencode.db"
+    tell("reply", host="opencode", session="ses_2", transcript=str(log))
+    work(miner.MINE_JOB)
+    assert [each.key for each in Source.objects.all()] == ["opencode:ses_2"]
+    mine(log, wing="orchard")
+    assert Source.objects.count() == 2

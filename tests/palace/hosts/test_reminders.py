@@ -63,7 +63,8 @@ def test_two_reminders_asked_of_an_agent_come_on_time_and_once(wait, console):
     reply = event("start", session="two", wing="elsewhere")
     assert "Reminder for Mon 2026-03-09 12:10: “Call Ana.”" in reply["notice"]
     assert reply["notice"] in reply["text"]
-    assert told("prompt", "Hello.", "two") == told("start", session="three") == ""
+    assert told("prompt", "Hello.", "two") == ""
+    assert told("start", session="three") == "Palace: last session today"
     wait(10)
     assert "Fetch the children." in told("prompt", "Go on.", "two")
 

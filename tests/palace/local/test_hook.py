@@ -199,7 +199,7 @@ def test_neither_a_silent_host_nor_an_unusable_home_blocks_the_hook(palace):
 def test_with_two_hooks_an_event_is_handled_once_with_the_projects_options(palace, host):
     shop = write(palace.folder / "shop", {"src/a.py": ""})
     own = {"CLAUDE_CONFIG_DIR": palace.folder / "claude", "CODEX_HOME": palace.folder / "codex"}
-    palace.env |= {name: str(path) for name, path in own.items()}
+    palace.env |= {name: str(path) for name, path in (own | {"HOME": palace.folder}).items()}
     palace.run("install", host)
     palace.run("install", host, "--project", shop, "--wing", "client")
     users = ["--host", host, "--home", palace.home]

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,9 +19,10 @@ from memories.errors import InvalidInput
 from memories.models import Watch
 from palace.cli.app import app
 from palace.doctor.hooks import check_hooks as check_hooks
-from palace.hosts.install import hosts, json_text, survey
+from palace.hosts.install import hosts, json_text, plans, survey
 from palace.local.home import Home
 from palace.local.hosts import HOSTS
+from palace.local.project_installs import resolve_home
 from palace.mcp.server import TOOL_SETS
 from tests.support.helpers import call, write
 
@@ -31,6 +33,10 @@ BEFORE = {
         ".claude.json": {"mcpServers": {"other": {"command": "o"}}, "名": 1},
     },
     "codex": {".codex/hooks.json": {"hooks": {"Stop": [OTHERS_HOOK]}}},
+    "gemini": {".gemini/settings.json": {"hooks": {"AfterAgent": [OTHERS_HOOK]}}},
+    "copilot": {".copilot/mcp-config.json": {"mcpServers": {"other": {"command": "o"}}}},
+    "cursor": {".cursor/hooks.json": {"version": 1, "hooks": {"stop": [{"command": "say done"}]}}},
+    "opencode": {".config/opencode/opencode.jsonc": {"model": "x"}},
     "claude-desktop": {".config/Claude/claude_desktop_config.json": {"theme": "dark"}},
     "openclaw": {
         ".openclaw/openclaw.json": {"plugins": {"allow": ["a"], "slots": {"memory": "a"}}}
@@ -41,7 +47,7 @@ BEFORE = {
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("CLAUDE_", "CODEX_", "OPENCLAW_", "XDG_")):
+        if name.startswith(("CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "OPENC", "XDG_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -89,7 +95,9 @@ def test_installing_can_be_previewed_repeated_and_undone(home, host):
 
     run("uninstall", host)
     assert not survey.is_connected(HOSTS[host], Home.current())
-    assert {path: path.read_bytes() for path in before} == before
+    assert {
+        path: data for path, data in files(home).items() if "my palace" not in str(path)
+    } == before
 
 
 def test_a_host_and_its_past_are_found_where_its_variable_points(home, monkeypatch):
@@ -114,6 +122,8 @@ def test_a_hook_has_whole_quoted_paths_and_new_options_replace_the_old(home):
         "a; b",
         "--persona",
         "Mia",
+        "--wait",
+        "25",
     ]
 
 
@@ -139,17 +149,76 @@ def test_codex_keeps_its_comments_and_a_link_stays_a_link(home):
     assert (config.read_text().rstrip(), config.is_symlink()) == (original.rstrip(), True)
 
 
-def test_a_projects_settings_go_in_the_project(home):
-    project = write(home / "shop", {"a": ""})
-    for host in ("claude-code", "codex"):
-        run("install", host, "--project", project)
-    assert {str(path.relative_to(project)) for path in files(home)} == {
-        "a",
-        ".mcp.json",
-        ".claude/settings.local.json",
-        ".codex/hooks.json",
-        ".codex/config.toml",
-    }
+PROJECT_FILES = {
+    "claude-code": {".mcp.json", ".claude/settings.local.json"},
+    "codex": {".codex/hooks.json", ".codex/config.toml"},
+    "gemini": {".gemini/settings.json"},
+    "copilot": {".github/hooks/palace.json", ".github/mcp.json"},
+    "cursor": {".cursor/hooks.json", ".cursor/mcp.json"},
+    "opencode": {"opencode.json", ".opencode/plugins/palace.js"},
+}
+
+
+@pytest.mark.parametrize("host", PROJECT_FILES)
+def test_a_projects_settings_name_no_path_and_yet_lead_to_its_palace(home, monkeypatch, host):
+    project = write(home / "shop", {"src/a": ""})
+    before = files(project)
+    run("install", host, "--project", project)
+    written = {str(path.relative_to(project)): data for path, data in files(project).items()}
+    assert written.keys() - {"src/a"} == PROJECT_FILES[host]
+    committed = b"".join(data for name, data in written.items() if ".local." not in name).decode()
+    assert (str(home) in committed, sys.prefix in committed) == (False, False)
+
+    flag = f"project:{host}"
+    assert flag in committed
+    monkeypatch.chdir(project / "src")
+    assert resolve_home(flag) == str(home / "my palace")
+    run("uninstall", host, "--project", project)
+    assert files(project) == before
+    with pytest.raises(InvalidInput, match="never connected"):
+        resolve_home(flag)
+
+
+@pytest.mark.parametrize("host", ["gemini", "copilot", "cursor", "opencode"])
+def test_a_host_that_sends_every_tool_gets_the_core_set_unless_told_otherwise(home, host):
+    for options, is_core in (([], True), (["--tools", "palace"], False)):
+        run("install", host, *options)
+        assert any(b'"core"' in data for data in files(home).values()) == is_core
+
+
+@pytest.mark.parametrize("host", PROJECT_FILES)
+def test_the_doctor_finds_a_program_that_is_gone(home, settings, host):
+    settings.PALACE_HOME = home / "my palace"
+    run("install", host)
+    assert list(check_hooks()) == []
+    for path, data in files(home).items():
+        path.write_bytes(data.replace(sys.prefix.encode(), b"/gone"))
+    assert "/gone/bin/palace, which is not there" in str(list(check_hooks()))
+
+
+def test_openclaw_is_found_through_its_home_and_its_includes(home, monkeypatch):
+    monkeypatch.setenv("OPENCLAW_HOME", "~/svc")
+    own = "{agents: {$include: './parts/agents.json5'}, plugins: {$include: ['plugins.json5']}}"
+    state = write(
+        home / "svc/.openclaw",
+        {
+            "openclaw.json": own,
+            "parts/agents.json5": "{entries: {$include: 'all.json5'}}",
+            "parts/all.json5": "{work: {}, pal: {default: true, workspace: '~/desk'}}",
+            "plugins.json5": "{allow: ['other']}",
+        },
+    )
+    before = files(state)
+    assert f"no workspace at {home}/svc/desk," in stderr_of("install", "openclaw")
+    plugins = json5.loads((state / "openclaw.json").read_text())["plugins"]
+    assert plugins["allow"] == ["palace"]  # OpenClaw adds this to the included list
+    assert plugins["entries"]["palace"]["config"]["defaultAgent"] == "pal"
+    run("uninstall", "openclaw")
+    assert files(state) == before
+
+    write(state, {"plugins.json5": "{$include: 'plugins.json5'}"})
+    with pytest.raises(InvalidInput, match="circle"):
+        run("install", "openclaw")
 
 
 CODEX_CONFIGS = {
@@ -276,16 +345,16 @@ def test_a_setting_that_strayed_into_palaces_table_is_not_deleted(home):
 
 @pytest.mark.parametrize("damage", [("m = 1", "m = true"), ("# mine", ""), ("=", "")])
 def test_an_edit_that_would_change_anything_else_is_refused(home, monkeypatch, damage):
-    before, toml = files(write(home, {".codex/config.toml": "m = 1 # mine\n"})), hosts.TOML
+    before, toml = files(write(home, {".codex/config.toml": "m = 1 # mine\n"})), plans.TOML
     faulty = replace(toml, rewrite=lambda *given: toml.rewrite(*given).replace(*damage))
-    monkeypatch.setattr(hosts, "TOML", faulty)
+    monkeypatch.setattr(plans, "TOML", faulty)
     with pytest.raises(InvalidInput, match=r"(?s)by hand.*\+\[mcp_servers.palace\]"):
         run("install", "codex")
     assert files(home) == before
 
 
 def test_a_file_that_the_host_changed_meanwhile_is_not_overwritten(home):
-    *_, edit = hosts.plan_claude_code(hosts.Connection())
+    *_, edit = plans.plan_claude_code(hosts.Connection())
     write(home, {".claude.json": '{"new": 1}'})
     with pytest.raises(InvalidInput, match="has just changed"):
         edit.apply()
@@ -319,9 +388,9 @@ def test_install_and_the_doctor_name_the_channels_without_an_owner(home, setting
     write(home, {".openclaw/openclaw.json": json.dumps(config)})
     assert "names no owner on discord, so" in stderr_of("install", "openclaw")
     assert "names no owner on discord, so" in (findings := str(list(check_hooks())))
-    assert "another version" not in findings
+    assert "lacks the plugin" not in findings
     write(home, {"my palace/integrations/openclaw/index.js": "// older"})
-    assert "another version" in str(list(check_hooks()))
+    assert "lacks the plugin" in str(list(check_hooks()))
 
 
 @pytest.mark.django_db
