@@ -208,16 +208,25 @@ def test_claude_code_is_told_how_an_error_was_solved_before(machine, wing):
 @pytest.mark.slow
 def test_claude_code_may_add_but_not_change_and_gets_a_long_briefing_whole(machine, wing):
     connect(machine, host := CLAUDE_CODE)
-    for number in range(12):  # rows of dashes have many characters, and few tokens
-        machine.run("add", f"Table {number}:\n{'-' * 1500}", "--wing", wing)
+    machine.run("identity", "Gentle friend " * 400)
+    notes = (
+        " ".join(f"{'aeiou'[n % 5]}{chr(98 + row)}{chr(98 + n // 5)}ple" for n in range(90))
+        for row in range(14)
+    )
+    calls = (
+        {"jsonrpc": "2.0", "id": text, "method": "tools/call"}
+        | {"params": {"name": "remember", "arguments": {"text": text}}}
+        for text in notes
+    )
+    machine.run("mcp", stdin="\n".join(map(json.dumps, calls)))
     run = machine.ask(
         host.command,
         "Keep a note.",
         host.use_tool("remember", text="The gift is a kite."),
         host.use_tool("retract", id="abc", reason="None."),
     )
-    (briefing,) = re.findall(r"<palace-memory>\nStored.*?</palace-memory>", run.first, re.DOTALL)
-    assert 5000 < len(briefing) < 10_000
+    (briefing,) = re.findall(r"<palace-identity>\nGentle.*?</palace-memory>", run.first, re.DOTALL)
+    assert 8000 < len(briefing) < 10_000
     result = json.loads(
         next(line for line in run.output.splitlines() if "permission_denials" in line)
     )
