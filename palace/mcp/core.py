@@ -9,11 +9,10 @@ from palace.operations.invoke import Reply
 
 # The tools that are offered directly, each with the arguments that its listing shows.
 _EVERYDAY = {
-    "search": ["query", "wing", "since", "before"],
+    "search": ["query", "wing"],
     "read": ["id", "cursor"],
     "wake_up": ["wing"],
     "remember": ["text", "wing"],
-    "correct": ["id", "text", "reason"],
 }
 _OTHERS = [tool.name for tool in native.TOOLS if tool.name not in _EVERYDAY]
 _GATEWAY = ToolList()
@@ -24,8 +23,7 @@ For a tool that you do not have, call describe_tool and then use_tool."""
 
 @_GATEWAY.declare()
 def describe_tool(session: Session, name: str) -> Reply:
-    """What a tool of use_tool does, and its arguments. Also gives more arguments for search and
-    the other tools here."""
+    """What a tool of use_tool does, and its arguments. Also gives the filters of search."""
     tool = find_tool(native.TOOLS, name)
     return {
         "name": tool.name,
@@ -40,8 +38,8 @@ def use_tool(
     name: Annotated[str, ", ".join(_OTHERS)],
     arguments: Annotated[dict[str, Any] | None, {"additionalProperties": True}] = None,
 ) -> Answer:
-    """Run another memory tool: reminders (contact tasks), checkpoints, facts, your diary, taking a
-    memory back, or organising a project (整理记忆). Call describe_tool first."""
+    """Run another memory tool: to correct a memory, set a reminder (contact task), save a
+    checkpoint or organise a project (整理记忆). Call describe_tool first."""
     return find_tool(native.TOOLS, name).call(session, arguments or {})
 
 

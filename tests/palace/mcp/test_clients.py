@@ -73,7 +73,12 @@ def test_the_core_tools_are_brief_and_lead_to_the_rest(palace, transport):
     async def drive():
         async with Client(connection(palace, transport, "core")) as client:
             listing = (await client.list_tools()).model_dump(by_alias=True, exclude_none=True)
-            assert len(json.dumps(listing)) < 3_600  # a host adds a prefix to each name
+            sent = [
+                (each["name"], each["description"], each["inputSchema"])
+                for each in listing["tools"]
+            ]
+            # Gemini CLI adds the most to each tool: a prefix, and an argument of its own.
+            assert len(json.dumps(sent)) + 340 * len(sent) < 4_000
             first_line = client.instructions.splitlines()[0]
             assert "search it before" in first_line
             assert "remember each" in first_line
