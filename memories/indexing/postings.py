@@ -17,7 +17,7 @@ from memories.text.terms import MAX_TERM_CHARACTERS, terms_of, tokens_of
 
 # A mark is a fact about a drawer that ranking needs. It is kept among the postings, so that one
 # read gets both, and it starts with a sign that no term can start with.
-SIGNS = ("?", "@", "=")
+SIGNS = ("?", "@", "=", "/")
 ASKS = "?asks"  # the next turn is likely an answer
 SAYS_WHEN = "?when"
 FRESH = "?fresh"  # the share of its terms that the turn before lacks

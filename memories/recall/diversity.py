@@ -8,6 +8,7 @@ from rapidfuzz import fuzz, process
 
 from memories.drawers.duplicates import UNDATED, DuplicateIndex, differ_in_a_detail
 from memories.models import Drawer, VectorSpace
+from memories.recall.code import repetition_of_files
 from memories.recall.hits import Hit, Trace, best_first
 from memories.recall.loading import load
 from memories.recall.scoring import Floats
@@ -21,6 +22,7 @@ VARIANTS_TRIED, VARIANTS_SPARED = 5, 2
 def diversify(hits: list[Hit], likeness: Floats, balance: float) -> list[Hit]:
     """Reorder the hits, and lower the score of each that repeats a better one. `balance` is λ."""
     repetition = ((likeness - REPETITION_FROM) / (1 - REPETITION_FROM)).clip(0, 1)
+    repetition = np.maximum(repetition, repetition_of_files(hits))
     scores = np.array([hit.score for hit in hits])
     # Scores are scaled by the first one's relevance, so the penalty is too.
     cost = (1 - balance) / balance * scores.max(initial=0) / 2

@@ -77,6 +77,7 @@ _ASKS_WHEN = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
+    text: str
     idf: dict[str, float]  # of each term, those that no drawer holds too
     counts: dict[str, int]  # how many drawers hold each term
     rarest: float  # the IDF of a term that one drawer holds
@@ -125,6 +126,7 @@ def understand(reading: str, query: str, scope_sql: ScopeSql) -> Question:
         sorted(outside[:50], key=lambda p: abs(query.find(p) - at)), OUTSIDE_CUE
     )
     return Question(
+        text=reading,
         idf={term: _idf(counts.get(term, 0), size) for term in terms_of(rest) or all_terms},
         counts=counts,
         rarest=rarest,

@@ -123,7 +123,7 @@ class Scored:
 
 
 def terms_needed(question: Question) -> list[str]:
-    traits = [postings.ASKS, postings.SAYS_WHEN, postings.FRESH, *code.MARKS]
+    traits = [postings.ASKS, postings.SAYS_WHEN, postings.FRESH, *code.marks_needed(question)]
     asked = [*question.idf, *question.cues, *question.definitions, *question.date_terms]
     return list(dict.fromkeys(asked + question.name_terms + traits))
 
@@ -199,7 +199,7 @@ def score(
         | BY_SETTING
     )
     signals = {name: weight * values[name] for name, weight in weights.items()}
-    signals["role"] = -code.loss_by_role(question, found.weights) * sum(signals.values())
+    signals["place"] = code.gain_by_place(question, found.weights) * sum(signals.values())
 
     # One word of a two-word prompt is less evidence than three of six, so a word is held back.
     matched = np.maximum(

@@ -4,7 +4,7 @@ from memories.indexing.code import text_to_embed
 from memories.models import Drawer, Embedding, PendingEmbedding
 from memories.text.file_roles import role_of
 from memories.text.storable import digest
-from tests.support.helpers import active, call, embed, mine, write
+from tests.support.helpers import active, call, embed, git, mine, write
 
 RETRY = '''\
 def retry_after(response):
@@ -127,3 +127,34 @@ def test_a_fragment_does_not_win_by_its_meaning_alone(shop, real_model):
 
     assert files_for("What happens when the connection breaks?")[0] == "net/http_client.py"
     assert files_for("network errors")[0] == "net/__init__.py"
+
+
+def test_a_file_that_is_named_for_the_subject_ranks_above_one_that_mentions_it(shop):
+    files = {
+        "billing/refunds.py": "def issue(order):\n    gateway.reverse(order.payment, order.total)",
+        "views.py": "def menu():\n    return ['refunds']",
+    }
+    mine(write(shop, files))
+    assert files_for("Where are the refunds?") == ["billing/refunds.py", "views.py"]
+
+
+def test_another_file_comes_before_a_second_passage_of_the_same_one(shop):
+    files = {
+        "a.py": "def one():\n    discount(voucher)\n\n\ndef two():\n    discount = voucher.rate",
+        "b.py": "def three(basket, today):\n    return discount(basket, today, voucher.code)",
+    }
+    mine(write(shop, files))
+    assert files_for("Who applies a discount voucher?") == ["a.py", "b.py", "a.py"]
+
+
+def test_a_commit_gives_way_to_the_code_only_if_a_place_is_asked_for(shop):
+    git(shop, "init")
+    git(shop, "add", ".")
+    git(shop, "commit", "-m", "Wait twice as long after a failed request")
+    mine(shop)
+
+    def first(query):
+        return call("search", query=query, wing="shop")["results"][0]["locator"]
+
+    assert "commit" in first("Why wait twice as long?")
+    assert "file" in first("Where do we wait twice as long?")
