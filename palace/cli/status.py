@@ -59,7 +59,7 @@ def status(as_json: AsJson = False) -> None:
     for host in state["hosts"]:
         show(f"Host:    {_describe_host(host)}")
     if not state["hosts"]:
-        show("Host:    none connected; see `palace install`")
+        show("Host:    none connected; `palace setup` finds your agents")
     if spooled:
         show(f"Hooks:   {pluralise(spooled, 'event')} spooled, to be stored when the server runs")
     for watch in watches:
