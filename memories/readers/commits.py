@@ -94,7 +94,7 @@ def _read(commit: objects.Commit) -> Commit:
         id=commit.id.decode(),
         message=_text(commit.message or b"", encoding),
         author=_text(commit.author.partition(b"<")[0], encoding),
-        written_at=_moment(commit.author_time),
+        written_at=_moment(min(commit.author_time, commit.commit_time)),  # a clock may be wrong
         committed_at=_moment(commit.commit_time),
         is_merge=len(commit.parents) > 1,
     )

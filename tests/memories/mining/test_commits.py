@@ -269,3 +269,9 @@ def test_a_commit_is_linked_to_the_episode_that_made_it(orchard, tmp_path, way):
     assert request["text"] == asked
     assert call("provenance", id=active().get(text=PLANT).uid)["requested_in"] is None
     assert asked in told("What evaporates at noon?").partition("## The work behind commit")[2]
+
+
+def test_a_commit_is_not_dated_after_it_was_made(orchard):
+    commit(orchard, "Prune", {}, "--date=2099-01-01T00:00:00Z")
+    mine(orchard)
+    assert active().get(text="Prune").occurred_at <= timezone.now()
