@@ -119,11 +119,13 @@ function register(api) {
 
     // OpenClaw keeps neither of these in its history, so the wake-up is handed over at every turn.
     const session = sessionOf(context);
-    session.wakeUp ||= await hook("SessionStart", context, {}, { is_fleeting: true });
+    const wakeUp = () => hook("SessionStart", context, {}, { is_fleeting: true });
+    session.wakeUp ||= await wakeUp();
     const prompt = typedIn(text);
     const recalled = await hook("UserPromptSubmit", context, { prompt }, { capture: false, is_fleeting: true });
+    session.wakeUp ||= await wakeUp(); // the server may have been starting
     return { prependSystemContext: session.wakeUp || undefined, prependContext: recalled || undefined };
-  }, { timeoutMs: 2 * HOOK_MILLISECONDS });
+  }, { timeoutMs: 3 * HOOK_MILLISECONDS });
 
   api.on("agent_end", async (event, context) => {
     const key = context.runId ?? context.sessionKey;

@@ -61,7 +61,7 @@ class Host:
         self.events = events
         self.context_field = context_field  # of a hook's output, unless it is Claude Code's
         self.shows_notices = shows_notices  # whether a hook can show the user a line
-        # True if no session start follows a compaction, so that a prompt must bring the briefing.
+        # True if a prompt brings the briefing, because a session's start cannot.
         self.wakes_at_prompt = wakes_at_prompt
         # False if a hook gets what a command expands to. Prompts are then stored from the log.
         self.sends_typed_prompt = sends_typed_prompt
@@ -152,6 +152,8 @@ COPILOT = Host(
     log=("{session}/events.jsonl",),
     user_hooks="hooks/palace.json",
     project_hooks=".github/hooks/palace.json",
+    # Not SessionStart: its text is gone when the session is resumed.
+    events={name: kind for name, kind in USUAL_EVENTS.items() if kind != "start"},
     context_field="additionalContext",
     wakes_at_prompt=True,
 )

@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 # A new server takes about this long to publish its record. A second start would only hinder it.
 SECONDS_BETWEEN_STARTS = 5
 # After that, it starts the database and loads its code. Requests wait in its socket meanwhile.
-WARMING_UP_SECONDS = 30
+WARMING_UP_SECONDS = 60
+# A host such as Copilot CLI kills all descendants of `palace mcp` when it ends. So the server is
+# started by this program, which prints the server's process id and leaves it an orphan.
+_LAUNCHER = """
+import subprocess, sys
+print(subprocess.Popen(sys.argv[1:], stdout=sys.stderr, start_new_session=True).pid)
+"""
 
 
 class ServerRecord:
@@ -101,8 +107,6 @@ def wait_for_record(home: Home) -> ServerRecord | None:
     while not (server := find_up_to_date_server(home)):
         try:
             pid = int((home.run / "autostart").read_text() or os.getpid())  # empty for an instant
-            with suppress(ChildProcessError):
-                os.waitpid(pid, os.WNOHANG)  # or an ended child would seem to be running
             os.kill(pid, 0)
         except (OSError, ValueError):
             return find_up_to_date_server(home)
@@ -129,16 +133,16 @@ def start_in_background(home: Home) -> None:
             return
         last_start.truncate(0)
         with (home.logs / "serve.log").open("w") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "palace", "serve", "--detached"],
+            server = [sys.executable, "-P", "-m", "palace", "serve", "--detached"]
+            subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _LAUNCHER, *server],
                 env={**os.environ, "PALACE_HOME": str(home.path)},
                 cwd=home.path,
                 stdin=subprocess.DEVNULL,
-                stdout=log,
+                stdout=last_start,
                 stderr=log,
                 start_new_session=True,
             )
-        last_start.write(f"{process.pid}\n")
 
 
 def read_last_error(home: Home) -> str:

@@ -41,7 +41,7 @@ def machine(real_model):
 def wing(machine):
     """The name of a new project, in which the test works."""
     if any(machine.folder.glob("shop-*")):  # a rule that is said in several would hold in all
-        machine.stored("")
+        machine.run("status")  # it starts the database, in case the last test left that stopped
         with machine.connect() as database:
             database.execute("UPDATE memories_wing SET sharing = 'private' WHERE name ~ 'shop-'")
     name = f"shop-{len(list(machine.folder.glob('shop-*')))}"
@@ -90,6 +90,8 @@ def test_a_host_from_install_to_uninstall(machine, wing, host):
     (result,) = [text for text in texts_in(first.requests[-1]) if "ninth day" in text]
     assert (result.count("ninth day"), "document" in result, len(result) < 1000) == (1, True, True)
     assert ("Palace: 1 rule" in first.output) == host.shows_notices
+
+    assert machine.processes("serve --detached")  # other sessions may be using it
 
     second = machine.ask(host.resume, "Thank you, that will do.", "You are welcome.")
     assert second.first.count(RULE) == 1
@@ -163,7 +165,7 @@ def test_a_subagents_report_is_stored_without_the_hosts_words(machine, wing, hos
         "claude-code": [Call("Agent", task | {"run_in_background": False}), report],
         "gemini": [
             Call("invoke_agent", {"agent_name": "generalist", "prompt": task["prompt"]}),
-            Call("complete_task", {"result": report}),
+            Call("complete_task", {"result": {"response": report}}),
         ],
         "copilot": [
             Call("task", task | {"name": "a", "agent_type": "explore", "mode": "sync"}),
