@@ -4,6 +4,7 @@ Dulwich reads them, as git itself may run commands that a repository's configura
 """
 
 import os
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -80,12 +81,19 @@ class Repository:
 @contextmanager
 def open_repository(root: Path) -> Iterator[Repository]:
     try:
-        with Repo(root) as repo:
+        with _open(root) as repo:
             yield Repository(repo)
     except (UnsupportedExtension, UnsupportedVersion) as error:
         raise Unreadable(f"Its commits are in a format that Palace cannot read: {error}.") from None
-    except (FileFormatException, MissingCommitError, NotGitRepository, ValueError, zlib.error):
+    except (FileFormatException, MissingCommitError, NotGitRepository, zlib.error):
         raise Unreadable("Its commits are damaged. `git fsck` shows where.") from None
+
+
+def _open(root: Path) -> Repo:
+    try:
+        return Repo(root)
+    except ValueError as error:  # its configuration does not parse
+        raise NotGitRepository(root) from error
 
 
 def _read(commit: objects.Commit) -> Commit:
@@ -103,7 +111,7 @@ def _read(commit: objects.Commit) -> Commit:
 def _text(data: bytes, encoding: str) -> str:
     """Decode as the commit says. Old clients wrote their own encoding, and did not say so."""
     with suppress(LookupError, ValueError):
-        return storable(data.decode(encoding)).replace("\r\n", "\n").strip()
+        return re.sub(r"\r\n?", "\n", storable(data.decode(encoding))).strip()
     with suppress(decoding.Binary):
         return decoding.decode(data).text.strip()
     return storable(data.decode(errors="replace")).strip()
