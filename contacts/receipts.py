@@ -24,12 +24,14 @@ class Outlook:
     send_at: datetime | None
     hold: str | None
     summary: str
+    without_commands: str  # for the console, which has buttons instead
 
 
 def outlook_of(task: Task) -> Outlook:
     """Forecast when the task will be sent. It must have been loaded through `for_showing`."""
     if task.state != Task.State.SCHEDULED:
-        return Outlook(send_at=None, hold=None, summary=f"{task.get_state_display()}.")
+        state = f"{task.get_state_display()}."
+        return Outlook(send_at=None, hold=None, summary=state, without_commands=state)
     at, hold = _forecast(task.policy).decision_for(task)
     sentences = [*([str(hold.label)] if hold else []), *_remarks(task, hold)]
     if at:
@@ -45,7 +47,12 @@ def outlook_of(task: Task) -> Outlook:
     elif hold not in (Hold.SENDING, Hold.PAUSED):
         is_dropped = hold in (Hold.EXPIRES, Hold.MEMORY_GONE)
         sentences.insert(0, _("It will not go out.") if is_dropped else _("It stays a suggestion."))
-    return Outlook(send_at=at, hold=hold.value if hold else None, summary=" ".join(sentences))
+    return Outlook(
+        send_at=at,
+        hold=hold.value if hold else None,
+        summary=" ".join(sentences),
+        without_commands=" ".join(each for each in sentences if "`" not in each),
+    )
 
 
 def _remarks(task: Task, hold: Hold | None) -> Iterator[str]:

@@ -9,6 +9,7 @@ from django_q import models as queue
 
 from memories.admin.actions import ActionForm, ActionFormAdmin
 from memories.admin.base import ReadOnlyAdmin
+from memories.admin.fields import place_field
 from memories.callers import Role
 from memories.models import Wing
 from palace.console.pages import render_page
@@ -20,7 +21,8 @@ admin.site.unregister([User, Group, queue.Success, queue.Failure, queue.Schedule
 
 class AddToken(ActionForm):
     name, title = "create_token", _("Make a token")
-    explanation = _("It is shown once. `palace install` needs none.")
+    explanation = _("A token lets a program of yours use the API. It is shown only once.")
+    report, folded = _("The token is made."), ["wings", "persona"]
     token_name = forms.CharField(label=_("Name"))
     role = forms.ChoiceField(label=_("Role"), choices=Role.choices)
     wings = forms.ModelMultipleChoiceField(
@@ -29,7 +31,7 @@ class AddToken(ActionForm):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
-    persona = forms.CharField(label=_("Only this persona"), required=False)
+    persona = place_field("persona", label=_("Only this persona"))
 
     def run(self) -> HttpResponse:
         """Show the new token on its own page, since a flash message would put it in a cookie."""
@@ -40,8 +42,8 @@ class AddToken(ActionForm):
 
 class Revoke(ActionForm):
     name, title = "revoke", _("Revoke")
-    explanation = _("Programs that use these tokens can no longer reach Palace.")
-    outcome = _("These tokens no longer work.")
+    explanation = _("Programs that use it can no longer reach Palace.")
+    report, is_dangerous = _("The token no longer works."), True
 
     @staticmethod
     def suits(token: Token) -> bool:

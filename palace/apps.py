@@ -1,4 +1,4 @@
-"""The `palace` app, which connects its parts to the signals that an erasure sends."""
+"""The `palace` app, which connects its parts to the signals of erasures and workers."""
 
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +9,10 @@ class PalaceConfig(AppConfig):
     verbose_name = _("Access")
 
     def ready(self) -> None:
+        from django_q.signals import pre_execute
+
         from memories.db import signals
+        from palace import time_zone
         from palace.backups import erasures
         from palace.hosts.spooled import erase_spooled_events
         from palace.operations import idempotency
@@ -18,3 +21,4 @@ class PalaceConfig(AppConfig):
         signals.erasing.connect(erase_spooled_events)
         signals.trimmed.connect(idempotency.clear_replies_with_drawers)
         signals.erased.connect(erasures.record_erasure)
+        pre_execute.connect(time_zone.follow)

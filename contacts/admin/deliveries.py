@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils import timezone
@@ -15,11 +14,18 @@ from contacts.models import (
 )
 from memories.admin.actions import ActionForm, ActionFormAdmin
 from memories.admin.base import ReadOnlyAdmin
+from memories.admin.fields import OneOfField
+from memories.admin.wording import plain
 
 
 class Settle(ActionForm):
-    name, title, is_final = "settle", _("Settle"), True
-    outcome = forms.ChoiceField(
+    name, title, is_final = "settle", _("Say whether it arrived"), True
+    button = _("Save my answer")
+    explanation = _(
+        "Palace cannot tell whether this message reached you. It sends it again only if you ask."
+    )
+    report = _("Your answer is saved.")
+    outcome = OneOfField(
         label=_("Did it arrive?"),
         choices=[
             ("sent", _("Yes")),
@@ -65,7 +71,7 @@ class DeliveryAdmin(ActionFormAdmin, ReadOnlyAdmin):
             (
                 f"{timezone.localtime(each.started_at):%Y-%m-%d %H:%M:%S}",
                 each.get_outcome_display() or "…",
-                each.detail,
+                plain(each.detail),
             )
             for each in delivery.attempts.all()
         )

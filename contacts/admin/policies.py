@@ -6,7 +6,6 @@ from django import forms
 from django.contrib import admin
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminPasswordWidget
 
 from contacts.models import (
     Channel,
@@ -14,14 +13,22 @@ from contacts.models import (
     Policy,
 )
 from contacts.serializers import TermsSerializer
-from memories.admin.actions import ActionForm, ActionFormAdmin
+from memories.admin.actions import RARE, ActionForm, ActionFormAdmin
 from memories.admin.base import HistoryAdmin, ReadOnlyAdmin
+from memories.admin.fields import TimeField, ZoneField, place_field
+from memories.admin.wording import plain
 from memories.errors import Unavailable
 from memories.models import Wing
 
 
 class AddPolicy(ActionForm):
     name, title = "add", _("Add a policy")
+    explanation = _("A policy says when you may be disturbed. It applies to all its reminders.")
+    report = _("The policy is saved.")
+    folded = [
+        *("callback_url", "idempotent_channel", "allowed_kinds", "wings", "persona"),
+        *("greeting_text", "greeting_time", "greeting_wing"),
+    ]
     policy_name = forms.CharField(label=_("Name"))
     enabled = forms.BooleanField(label=_("Enabled"), required=False)
     callback_url = forms.CharField(
@@ -38,13 +45,11 @@ class AddPolicy(ActionForm):
         label=_("The host ignores an id that it has had before"), required=False
     )
     require_confirmation = forms.BooleanField(
-        label=_("Tasks wait for my confirmation"), required=False
+        label=_("Reminders that agents suggest wait for my confirmation"), required=False
     )
-    timezone = forms.CharField(label=_("Time zone"))
-    quiet_start = forms.CharField(label=_("Quiet from"))
-    quiet_end = forms.CharField(
-        label=_("Quiet until"), help_text=_("The same time for no quiet hours.")
-    )
+    timezone = ZoneField()
+    quiet_start = TimeField(label=_("Quiet from"))
+    quiet_end = TimeField(label=_("Quiet until"), help_text=_("The same time for no quiet hours."))
     max_per_day = forms.IntegerField(label=_("Messages a day"))
     min_interval_minutes = forms.IntegerField(label=_("Minutes between messages"))
     allowed_kinds = forms.MultipleChoiceField(
@@ -57,12 +62,12 @@ class AddPolicy(ActionForm):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
-    persona = forms.CharField(label=_("Only this persona"), required=False)
+    persona = place_field("persona", label=_("Only this persona"))
     greeting_text = forms.CharField(label=_("Daily greeting"), required=False)
-    greeting_time = forms.CharField(
+    greeting_time = TimeField(
         label=_("Greeting time"), required=False, help_text=_("By default, when quiet hours end.")
     )
-    greeting_wing = forms.CharField(label=_("Wing that remembers greetings"), required=False)
+    greeting_wing = place_field("wing", label=_("Wing that remembers greetings"), required=False)
 
     def suggestions(self) -> dict[str, Any]:
         terms = TermsSerializer()
@@ -81,7 +86,7 @@ class AddPolicy(ActionForm):
 
 
 class EditPolicy(AddPolicy):
-    name, title, most_rows = "edit", _("Change"), 1
+    name, title, most_rows = "edit", _("Edit"), 1
 
     def run(self) -> None:
         self.operate("update_contact_policy", id=self.rows[0].uid, **self.terms)
@@ -90,6 +95,7 @@ class EditPolicy(AddPolicy):
 class SendTest(ActionForm):
     name, title, most_rows, calls_out = "test", _("Send a test"), 1, True
     explanation = _("It goes out at once, whatever the hour and even if the policy is off.")
+    report = _("The test message is sent.")
     operation = "test_contact_policy"
 
     def run(self) -> None:
@@ -101,6 +107,7 @@ class SendTest(ActionForm):
 class RotateSecret(ActionForm):
     name, title = "rotate", _("Make a new secret")
     explanation = _("For a day, messages are signed with both the old secret and the new one.")
+    report, group = _("The policy has a new signing secret."), RARE
 
     def run(self) -> None:
         for policy in self.rows:
@@ -109,6 +116,8 @@ class RotateSecret(ActionForm):
 
 class RemovePolicy(ActionForm):
     name, title, is_final = "remove", _("Remove"), True
+    explanation = _("The policy and its channels are deleted. One that has reminders cannot be.")
+    report, is_dangerous = _("The policy is removed."), True
 
     def run(self) -> None:
         for policy in self.rows:
@@ -126,7 +135,7 @@ class PolicyAdmin(ActionFormAdmin, HistoryAdmin, ReadOnlyAdmin):
         "min_interval_minutes",
         "idempotent_channel",
         "require_confirmation",
-        "allowed_kinds",
+        "kinds",
         "all_wings",
         "wings",
         "persona",
@@ -140,6 +149,10 @@ class PolicyAdmin(ActionFormAdmin, HistoryAdmin, ReadOnlyAdmin):
         start, end = policy.quiet_start, policy.quiet_end
         return "-" if start == end else f"{start:%H:%M} - {end:%H:%M}"
 
+    @admin.display(description=_("allowed kinds"))
+    def kinds(self, policy: Policy) -> str:
+        return ", ".join(str(ContactKind(kind).label) for kind in policy.allowed_kinds)
+
     @admin.display(description=_("signing secret"))
     def signing_secret(self, policy: Policy) -> str:
         return format_html(
@@ -150,9 +163,11 @@ class PolicyAdmin(ActionFormAdmin, HistoryAdmin, ReadOnlyAdmin):
 class AddChannel(ActionForm):
     name, title, calls_out = "add", _("Add a channel"), True
     explanation = _("A test message is sent first. The URL is never shown again.")
+    report = _("The test message is sent, and reminders now go to this channel.")
+    folded = ["channel_name", "policy"]
     url = forms.CharField(
         label=_("URL"),
-        widget=UnfoldAdminPasswordWidget({"autocomplete": "off"}),
+        widget=forms.PasswordInput({"autocomplete": "off"}),
         help_text=_(
             "“desktop”, or an Apprise URL such as ntfy://my-secret-topic. "
             "appriseit.com/services lists them all."
@@ -177,6 +192,8 @@ class TestChannel(SendTest):
 
 class RemoveChannel(ActionForm):
     name, title, is_final = "remove", _("Remove"), True
+    explanation = _("Reminders no longer go to this channel, and its URL is deleted.")
+    report, is_dangerous = _("The channel is removed."), True
 
     def run(self) -> None:
         for channel in self.rows:
@@ -186,6 +203,10 @@ class RemoveChannel(ActionForm):
 @admin.register(Channel)
 class ChannelAdmin(ActionFormAdmin, ReadOnlyAdmin):
     add_step, steps = AddChannel, [TestChannel, RemoveChannel]
-    list_display = ["name", "service", "policy", "last_error", "created_at"]
+    list_display = ["name", "service", "policy", "trouble", "created_at"]
     fields = list_display
     list_select_related = ["policy"]
+
+    @admin.display(description=_("last error"))
+    def trouble(self, channel: Channel) -> str:
+        return plain(channel.last_error) or "-"

@@ -1,10 +1,9 @@
 """The admin's pages for reminders, and for agents' suggestions."""
 
-from datetime import datetime
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -22,12 +21,11 @@ from contacts.models import (
 from contacts.policies import GENERAL_WING
 from contacts.receipts import outlook_of
 from contacts.recurrence import Recurrence
-from memories.admin.actions import ActionForm, ActionFormAdmin, MultilineField
+from memories.admin.actions import RARE, ActionForm, ActionFormAdmin
 from memories.admin.base import HistoryAdmin, ReadOnlyAdmin, render_links
-from memories.models import Wing
+from memories.admin.fields import MomentField, MultilineField, place_field
 
 DELIVERIES_SHOWN = 20
-_TIME_EXAMPLE = _("Such as 22:05, tomorrow 9am, in 2 hours or 2026-03-14 9:30.")
 
 
 class TaskAction(ActionForm):
@@ -40,10 +38,19 @@ class TaskAction(ActionForm):
     def run(self) -> None:
         for task in self.rows:
             self.operate(f"{self.name}_contact_task", id=task.uid, **self.answers)
+        self.tell_outlook(self.rows[0].uid)
+
+    def tell_outlook(self, id: str) -> None:
+        """Add to the report of one reminder when it will go out, or why it will not."""
+        task = Task.objects.for_showing().get(uid=id)
+        if len(self.rows) <= 1 and task.state == Task.State.SCHEDULED:
+            self.report = f"{self.report} {outlook_of(task).without_commands}"
 
 
 class Confirm(TaskAction):
-    name, title, template = "confirm", _("Confirm"), "admin/contacts/preview.html"
+    name, title, template = "confirm", _("Yes, remind me"), "admin/contacts/preview.html"
+    explanation = _("The reminder is sent to you at its time.")
+    report = _("The reminder is confirmed.")
 
     @staticmethod
     def suits(task: Task) -> bool:
@@ -68,10 +75,14 @@ class Confirm(TaskAction):
                 expected_revision=seen.get(task.uid),
                 **self.changes,
             )
+        self.tell_outlook(self.rows[0].uid)
 
 
 class AllowInQuietHours(Confirm):
     name, title = "allow", _("Allow in quiet hours")
+    explanation = _("It is sent at its time even during your quiet hours.")
+    report = _("It may now go out during quiet hours.")
+    group = RARE
     changes = {"in_quiet_hours": True}
 
     @staticmethod
@@ -81,6 +92,8 @@ class AllowInQuietHours(Confirm):
 
 class Resend(TaskAction):
     name, title = "resend", _("Send again")
+    explanation = _("It goes out once more. If it did arrive, you get it twice.")
+    report = _("It is being sent again.")
 
     @staticmethod
     def suits(task: Task) -> bool:
@@ -91,6 +104,8 @@ class Resend(TaskAction):
 
 class Dismiss(TaskAction):
     name, title = "dismiss", _("Dismiss")
+    explanation = _("Its notice leaves the Overview. Any repeats go on.")
+    report = _("The notice is dismissed.")
 
     @staticmethod
     def suits(task: Task) -> bool:
@@ -99,6 +114,8 @@ class Dismiss(TaskAction):
 
 class Pause(TaskAction):
     name, title = "pause", _("Pause")
+    explanation = _("Nothing is sent until you resume it.")
+    report = _("The reminder is paused.")
 
     @staticmethod
     def suits(task: Task) -> bool:
@@ -107,46 +124,57 @@ class Pause(TaskAction):
 
 class Resume(TaskAction):
     name, title = "resume", _("Resume")
+    explanation = _("A paused reminder goes on, and a message that failed is sent again.")
+    report = _("The reminder is resumed.")
 
     @staticmethod
     def suits(task: Task) -> bool:
+        if task.state == Task.State.SCHEDULED:  # a repeating one stays so after a failure
+            return task.deliveries.failed_last().exists()
         return task.state in (Task.State.PAUSED, Task.State.FAILED)
 
 
 class Snooze(TaskAction):
     name, title = "snooze", _("Snooze")
+    explanation = _("It is put off until the time that you give.")
+    report = _("The reminder is put off.")
     minutes = forms.IntegerField(label=_("For so many minutes"), required=False)
-    until = forms.CharField(label=_("Or until"), required=False, help_text=_TIME_EXAMPLE)
+    until = MomentField(label=_("Or until"), required=False)
 
 
 class Complete(TaskAction):
     name, title, is_final = "complete", _("Mark as done"), True
     explanation = _("This ends its repeats too, for good.")
+    report = _("The reminder is marked as done.")
 
 
 class Cancel(TaskAction):
     name, title, is_final = "cancel", _("Cancel the reminder"), True
-    explanation = _("It cannot be taken up again.")
+    explanation = _("It is never sent, and cannot be taken up again.")
+    report, is_dangerous = _("The reminder is cancelled."), True
 
 
 class Edit(TaskAction):
     name, title, most_rows = "edit", _("Edit"), 1
+    explanation = _("The reminder is sent with the words and at the time that you give.")
+    report = _("The reminder is saved.")
+    folded = ["reason", "kind", "lunar_date", "expires_at", "policy", "wing"]
     text = MultilineField(label=_("Message"))
     reason = forms.CharField(label=_("Reason"))
-    due_at = forms.CharField(label=_("When"), help_text=_TIME_EXAMPLE)
+    due_at = MomentField(label=_("When"))
     kind = forms.ChoiceField(label=_("Kind"), choices=ContactKind.choices)
     recurrence = forms.ChoiceField(label=_("Repeats"), choices=Recurrence.choices)
     lunar_date = forms.CharField(
         label=_("Lunar month and day"), required=False, help_text=_("Such as 08-15.")
     )
-    expires_at = forms.CharField(label=_("Expires"), required=False)
+    expires_at = MomentField(label=_("Expires"), required=False)
     policy = forms.ModelChoiceField(
         Policy.objects.all(), label=_("Policy"), to_field_name="uid", required=False
     )
 
     def suggestions(self) -> dict[str, Any]:
         shown = {name: getattr(task, name) for task in self.rows for name in self.fields}
-        return {name: self._to_form_value(value) for name, value in shown.items()}
+        return shown | {"policy": self.rows[0].policy.uid} if self.rows else {}
 
     def clean_policy(self) -> str | None:
         return self.cleaned_data["policy"] and self.cleaned_data["policy"].uid
@@ -156,26 +184,22 @@ class Edit(TaskAction):
         if not changes.get("lunar_date"):
             changes.pop("lunar_date", None)
         self.operate("update_contact_task", id=self.rows[0].uid, **changes)
-
-    def _to_form_value(self, value: Any) -> Any:
-        if isinstance(value, datetime):
-            return f"{value.astimezone(self.rows[0].policy.zone):%Y-%m-%d %H:%M}"
-        return value.uid if isinstance(value, Policy) else value
+        self.tell_outlook(self.rows[0].uid)
 
 
 class AddTask(Edit):
     name, title = "add", _("Add a reminder")
     reason = forms.CharField(label=_("Reason"), required=False)
-    wing = forms.ModelChoiceField(Wing.objects.all(), label=_("Wing"), required=False)
+    wing = place_field("wing", required=False)
     in_quiet_hours = forms.BooleanField(label=_("Allow in quiet hours"), required=False)
     field_order = ["text", "due_at", "recurrence", "in_quiet_hours"]
 
     def clean_wing(self) -> str:
-        return self.cleaned_data["wing"].name if self.cleaned_data["wing"] else GENERAL_WING
+        return self.cleaned_data["wing"] or GENERAL_WING
 
     def run(self) -> HttpResponse:  # type: ignore[override]
         task = self.operate("create_contact_task", confirmed=True, **self.answers)
-        messages.info(self.request, task["outlook"]["summary"])
+        self.tell_outlook(task["id"])
         return redirect("admin:index")  # which warns if the server may not be running by then
 
 
@@ -242,9 +266,9 @@ class TaskAdmin(ActionFormAdmin, HistoryAdmin, ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> Any:
         return Task.objects.for_showing().order_by(*self.ordering)
 
-    @admin.display(description=_("outlook"))
+    @admin.display(description=_("what happens next"))
     def outlook(self, task: Task) -> str:
-        return outlook_of(task).summary
+        return outlook_of(task).without_commands
 
     @admin.display(description=_("deliveries"))
     def sent(self, task: Task) -> str:

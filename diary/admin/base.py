@@ -4,6 +4,8 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
@@ -26,7 +28,7 @@ class DrawerDetailAdmin(ActionFormAdmin, ReadOnlyAdmin):
 
     @admin.display(description=_("when"), ordering="drawer__occurred_at")
     def when(self, row: Any) -> Any:
-        return row.drawer.occurred_at
+        return date_format(timezone.localtime(row.drawer.occurred_at), "DATETIME_FORMAT")
 
     @admin.display(description=_("wing"))
     def wing(self, row: Any) -> str:
@@ -55,10 +57,6 @@ class DrawerKindAdmin(ActionFormAdmin, ReadOnlyAdmin):
     @admin.display(description=_("evidence"))
     def rests_on(self, drawer: Drawer) -> str:
         return evidence_links(drawer)
-
-    @admin.display(description=_("drawer"))
-    def as_drawer(self, drawer: Drawer) -> str:
-        return render_links([(drawer, "")])
 
 
 def evidence_links(drawer: Drawer) -> str:

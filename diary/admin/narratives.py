@@ -10,25 +10,30 @@ from django.utils.translation import gettext_lazy as _
 from diary import volumes
 from diary.admin.base import DrawerDetailAdmin
 from diary.models import Form, Narrative, Volume
-from knowledge.admin.organising import BEING_WRITTEN, Archive, MakeDraft, Publish, Summarise
-from memories.admin.actions import ActionForm, ActionFormAdmin, CreateInWingForm, LinesField
+from knowledge.admin.organising import Archive, MakeDraft, Publish
+from knowledge.models import Family
+from memories.admin.actions import BEING_WRITTEN, ActionForm, ActionFormAdmin, CreateInWingForm
 from memories.admin.base import HistoryAdmin, ReadOnlyAdmin, render_links
+from memories.admin.fields import DayField, MemoriesField, NameField, OneOfField, Picked
+from memories.admin.sources import Summarise
 from memories.callers import COMMAND_LINE
-from memories.models import Purpose, Wing
+from memories.models import Origin, Purpose, Wing
 
 
 class EditVolume(ActionForm):
-    name, title, most_rows = "edit", _("Change"), 1
+    name, title, most_rows = "edit", _("Edit"), 1
+    explanation = _(
+        "A volume is memories and topics that you choose and put in order, to read as one story."
+    )
+    report = _("The volume is saved.")
     new_title = forms.CharField(label=_("Title"))
-    entries = LinesField(label=_("Ids of drawers and families"))
+    entries = MemoriesField(label=_("Memories and topics"), shelves=[Family], required=False)
     by_time = forms.BooleanField(label=_("Put them in the order of their time"), required=False)
 
     def suggestions(self) -> dict[str, Any]:
-        return (
-            {"new_title": self.rows[0].title, "entries": "\n".join(self.rows[0].entries)}
-            if self.rows
-            else {}
-        )
+        if not self.rows:
+            return super().suggestions()
+        return {"new_title": self.rows[0].title, "entries": Picked(self.rows[0].entries)}
 
     @property
     def answers(self) -> dict[str, Any]:
@@ -41,6 +46,7 @@ class EditVolume(ActionForm):
 
 class AddVolume(CreateInWingForm, EditVolume):
     name, title = "create_volume", _("Make a volume")
+    field_order = ["new_title", "wing"]
 
 
 @admin.register(Volume)
@@ -68,15 +74,22 @@ class VolumeAdmin(ActionFormAdmin, HistoryAdmin, ReadOnlyAdmin):
 
 class WriteNarrative(ActionForm):
     name, title = "write_narrative", _("Have one written")
-    explanation = _("The summary role reads all the drawers that bear on it, in the background.")
-    needs_role, outcome = Purpose.SUMMARY, BEING_WRITTEN
-    form = forms.ChoiceField(label=_("Form"), choices=Form.choices)
-    subject = forms.CharField(
-        label=_("Subject"),
-        help_text=_(
-            "The id of a source, family or volume; a day; a person's name or “user”; an "
-            "agent's name."
-        ),
+    explanation = _(
+        "Your summary model writes it in the background. To summarise a conversation, a topic or "
+        "a volume, use the button on its page."
+    )
+    needs_role, report = Purpose.SUMMARY, BEING_WRITTEN
+    folded = ["all_wings"]
+    form = OneOfField(
+        label=_("What to write"),
+        choices=[(each, each.label) for each in (Form.DAY, Form.PORTRAIT, Form.SELF)],
+    )
+    day = DayField(label=_("The day, for a diary"))
+    subject = NameField(
+        "entity",
+        label=_("The name of the person or agent"),
+        required=False,
+        help_text=_("For a portrait of yourself, leave it empty."),
     )
     wing = forms.ModelChoiceField(
         Wing.objects.all(), label=_("Wing"), required=False, help_text=_("For a day or a portrait.")
@@ -86,14 +99,19 @@ class WriteNarrative(ActionForm):
     )
 
     def run(self) -> None:
-        asked = {name: value for name, value in self.answers.items() if value}
-        self.operate(self.name, **asked | ({"wing": asked["wing"].name} if "wing" in asked else {}))
+        asked = {name: str(value) for name, value in self.answers.items() if value}
+        day = asked.pop("day", str(timezone.localdate()))
+        if asked["form"] == Form.DAY:
+            asked["subject"] = day
+        elif asked["form"] == Form.PORTRAIT:
+            asked.setdefault("subject", Origin.USER)
+        self.operate(self.name, **asked)
 
 
 class Regenerate(ActionForm):
     name, title = "regenerate_narrative", _("Write again")
-    explanation = _("From its drawers as they are now, in the background. It gets a new revision.")
-    needs_role, outcome = Purpose.SUMMARY, BEING_WRITTEN
+    explanation = _("Your summary model writes it anew, from the memories as they are now.")
+    needs_role, report = Purpose.SUMMARY, BEING_WRITTEN
 
     def run(self) -> None:
         for narrative in self.rows:
@@ -102,7 +120,8 @@ class Regenerate(ActionForm):
 
 class PublishNarrative(ActionForm):
     name, title, published = "publish", _("Publish"), True
-    explanation = _("It becomes part of its wing's wake-up, labelled as an inference.")
+    explanation = _("It opens each session in its wing, labelled as written by a model.")
+    report = _("It now opens each session in its wing.")
 
     @staticmethod
     def suits(narrative: Narrative) -> bool:
@@ -114,12 +133,9 @@ class PublishNarrative(ActionForm):
 
 
 class Unpublish(PublishNarrative):
-    name, title, published, explanation = (
-        "unpublish",
-        _("Take out of wake-up"),
-        False,
-        _("Searches still find it."),
-    )
+    name, title, published = "unpublish", _("Stop publishing"), False
+    explanation = _("Sessions no longer open with it. Searches still find it.")
+    report = _("Sessions no longer open with it.")
 
     @staticmethod
     def suits(narrative: Narrative) -> bool:
@@ -129,6 +145,6 @@ class Unpublish(PublishNarrative):
 @admin.register(Narrative)
 class NarrativeAdmin(DrawerDetailAdmin):
     add_step, steps = WriteNarrative, [Regenerate, PublishNarrative, Unpublish]
-    list_display = ["__str__", "form", "subject", "wing", "status", "published", "when"]
+    list_display = ["__str__", "form", "wing", "status", "published", "when"]
     list_filter = ["form", "published", "drawer__status"]
-    fields = ["verbatim", "form", "subject", "wing", "status", "published", "drawer"]
+    fields = ["verbatim", "form", "subject", "wing", "status", "published", "memory"]

@@ -16,30 +16,40 @@ from diary.admin.base import DrawerDetailAdmin, DrawerKindAdmin, evidence_links
 from diary.models import Agreement, Hypothesis, Prediction
 from diary.track_record import score_of
 from memories.admin import corrections
-from memories.admin.actions import ActionForm, CreateInWingForm, DrawerIdsField, MultilineField
+from memories.admin.actions import ActionForm, CreateInWingForm
 from memories.admin.base import render_links
+from memories.admin.fields import MemoriesField, MultilineField, OneOfField
 from memories.models import REAL_WORLD, Kind
 
 
 class AddAgreement(CreateInWingForm):
     name, title = "record_agreement", _("Add a role agreement")
-    explanation = _("It must cite your own words.")
+    explanation = _(
+        "What you agree about an agent's role opens each of its sessions. It must cite your own "
+        "words."
+    )
+    report = _("The agreement is saved.")
+    field_order = ["text"]
     text = MultilineField(label=_("Text"))
-    evidence = DrawerIdsField()
+    evidence = MemoriesField()
 
 
 @admin.register(Agreement)
 class AgreementAdmin(DrawerKindAdmin):
     kind, add_step = Kind.AGREEMENT, AddAgreement
-    steps = [corrections.Confirm, corrections.Correct, corrections.Retract]
+    steps = [corrections.Correct, corrections.Archive, corrections.Confirm]
     list_display = ["__str__", "wing", "persona", "occurred_at", "status", "unreviewed"]
     list_filter = ["status", "wing"]
-    fields = ["text", "rests_on", *list_display[1:], "as_drawer"]
+    fields = ["text", "rests_on", *list_display[1:], "memory"]
 
 
 class AddHypothesis(AddAgreement):
     name, title = "record_hypothesis", _("Add a hypothesis")
-    explanation = _("It stays an inference, and ordinary recall never returns it.")
+    explanation = _(
+        "A hypothesis is a guess about how an agent behaves. It is tested by predictions, and "
+        "never recalled as a fact."
+    )
+    report = _("The hypothesis is saved.")
     context = forms.CharField(label=_("Where it applies"))
     basis = forms.CharField(label=_("Basis"), required=False)
     agent_version = forms.CharField(label=_("Agent version"))
@@ -47,7 +57,8 @@ class AddHypothesis(AddAgreement):
 
 class Predict(ActionForm):
     name, title, most_rows = "predict", _("Predict a case"), 1
-    explanation = _("It cannot be changed afterwards.")
+    explanation = _("It tests the hypothesis, and cannot be changed afterwards.")
+    report = _("The prediction is saved.")
     case = forms.CharField(label=_("What may happen, and on which occasion"))
     probability = forms.FloatField(label=_("Probability, from 0 to 1"))
     generic_probability = forms.FloatField(label=_("The same for a generic agent"), required=False)
@@ -61,7 +72,7 @@ class Predict(ActionForm):
 
 @admin.register(Hypothesis)
 class HypothesisAdmin(DrawerDetailAdmin):
-    add_step, steps = AddHypothesis, [Predict, corrections.Refute, corrections.Retract]
+    add_step, steps = AddHypothesis, [Predict, corrections.Refute, corrections.Archive]
     list_display = ["__str__", "agent_version", "wing", "status", "summary"]
     list_filter = ["agent_version", "drawer__status", "drawer__wing"]
     list_before_template = "admin/diary/versions.html"
@@ -75,7 +86,7 @@ class HypothesisAdmin(DrawerDetailAdmin):
         "score",
         "counterexamples",
         "cases",
-        "drawer",
+        "memory",
     ]
 
     def get_queryset(self, request: HttpRequest) -> Any:
@@ -87,7 +98,8 @@ class HypothesisAdmin(DrawerDetailAdmin):
 
     @admin.display(description=_("score"))
     def summary(self, hypothesis: Hypothesis) -> str:
-        return score_of(hypothesis.predictions.all()).summary
+        score = score_of(hypothesis.predictions.all())
+        return render_to_string("admin/diary/score_line.html", {"score": score})
 
     @admin.display(description=_("score"))
     def score(self, hypothesis: Hypothesis) -> str:
@@ -109,13 +121,17 @@ class HypothesisAdmin(DrawerDetailAdmin):
 
 
 class Assess(ActionForm):
-    name, title, most_rows = "assess_prediction", _("Assess"), 1
-    explanation = _("Cite your own words, or a tool's, from after the prediction.")
-    outcome = forms.ChoiceField(
+    name, title, most_rows = "assess_prediction", _("Say what happened"), 1
+    explanation = _(
+        "It counts towards the agent's score. Cite your own words, or a tool's, from after the "
+        "prediction."
+    )
+    report = _("The outcome is saved.")
+    outcome = OneOfField(
         label=_("Did it come true?"),
         choices=[("true", _("Yes")), ("false", _("No")), ("null", _("Undecided"))],
     )
-    evidence = DrawerIdsField()
+    evidence = MemoriesField()
     note = forms.CharField(label=_("What happened"), required=False)
 
     @staticmethod
@@ -138,7 +154,7 @@ class PredictionAdmin(DrawerDetailAdmin):
         "when",
     ]
     list_filter = ["hypothesis__agent_version", "drawer__wing"]
-    fields = ["verbatim", "information", *list_display[1:], "assessments", "drawer"]
+    fields = ["verbatim", "information", *list_display[1:], "assessments", "memory"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).for_showing()

@@ -10,15 +10,9 @@ from django.utils.translation import gettext_lazy as _
 from diary.admin.base import DrawerDetailAdmin, DrawerKindAdmin
 from diary.models import Checkpoint, Commitment, Entry
 from memories.admin import corrections
-from memories.admin.actions import (
-    ActionForm,
-    CreateInWingForm,
-    DrawerIdsField,
-    LinesField,
-    MultilineField,
-    scope_arguments,
-)
+from memories.admin.actions import ActionForm, CreateInWingForm, scope_arguments
 from memories.admin.base import render_links
+from memories.admin.fields import LinesField, MemoriesField, MultilineField, NameField, OneOfField
 from memories.models import HOLDING, Drawer, Kind
 from memories.models.drawers import CLOSED, OPEN
 
@@ -27,7 +21,9 @@ COMMITMENT_STATES = {OPEN: _("Open"), "kept": _("Kept"), "dropped": _("Dropped")
 
 class WriteEntry(ActionForm):
     name, title = "write_diary", _("Add a diary entry")
-    agent = forms.CharField(label=_("Agent"))
+    explanation = _("It goes into that agent's diary, which the agent can read back.")
+    report = _("The diary entry is saved.")
+    agent = NameField("agent", label=_("Agent"))
     topic = forms.CharField(label=_("Topic"), required=False)
     text = MultilineField(label=_("Entry"))
 
@@ -37,10 +33,10 @@ class WriteEntry(ActionForm):
 
 @admin.register(Entry)
 class EntryAdmin(DrawerDetailAdmin):
-    add_step, steps = WriteEntry, [corrections.Retract]
+    add_step, steps = WriteEntry, [corrections.Archive]
     list_display = ["__str__", "agent", "topic", "when", "status"]
     list_filter = ["agent", "drawer__occurred_at", "drawer__status"]
-    fields = ["verbatim", "agent", "topic", "when", "status", "drawer"]
+    fields = ["verbatim", "agent", "topic", "when", "status", "memory"]
 
     @admin.display(description=_("topic"))
     def topic(self, entry: Entry) -> str:
@@ -49,6 +45,12 @@ class EntryAdmin(DrawerDetailAdmin):
 
 class WriteCheckpoint(CreateInWingForm):
     name, title = "write_checkpoint", _("Add a checkpoint")
+    explanation = _(
+        "A checkpoint says where a piece of work stands. It opens each session in its wing until "
+        "the work is finished."
+    )
+    report = _("The checkpoint is saved.")
+    folded = ["goals", "progress", "unverified", "commitments", "world", "persona"]
     work = forms.CharField(label=_("Piece of work"), required=False)
     pick_up = MultilineField(label=_("Where to pick up"), required=False)
     goals = LinesField(label=_("Goals"))
@@ -61,6 +63,7 @@ class WriteCheckpoint(CreateInWingForm):
 class Finish(ActionForm):
     name, title = "finish", _("Mark the work as finished")
     explanation = _("It then no longer opens the agent's sessions.")
+    report = _("The work is marked as finished.")
 
     @staticmethod
     def suits(checkpoint: Checkpoint) -> bool:
@@ -75,14 +78,17 @@ class Finish(ActionForm):
 
 @admin.register(Checkpoint)
 class CheckpointAdmin(DrawerDetailAdmin):
-    add_step, steps = WriteCheckpoint, [Finish, corrections.Retract]
+    add_step, steps = WriteCheckpoint, [Finish, corrections.Archive]
     list_display = ["work", "wing", "when", "finished", "status"]
     list_filter = ["drawer__status", "finished", "drawer__wing"]
-    fields = ["verbatim", *list_display, "evidence", "drawer"]
+    fields = ["verbatim", *list_display, "evidence", "memory"]
 
 
 class AddCommitment(CreateInWingForm):
     name, title = "add_drawer", _("Add a commitment")
+    explanation = _("Agents are told that it is still open, until you say how it ended.")
+    report = _("The commitment is saved.")
+    field_order = ["text"]
     text = MultilineField(label=_("What was promised"))
 
     def run(self) -> None:
@@ -90,13 +96,14 @@ class AddCommitment(CreateInWingForm):
 
 
 class Close(ActionForm):
-    name, title = "close_commitment", _("Close")
-    explanation = _("Its reminders are cancelled.")
-    outcome = forms.ChoiceField(
+    name, title = "close_commitment", _("Say how it ended")
+    explanation = _("Agents are no longer told that it is open, and its reminders are cancelled.")
+    report, folded = _("The commitment is closed."), ["evidence"]
+    outcome = OneOfField(
         label=_("Outcome"), choices=[(each, COMMITMENT_STATES[each]) for each in CLOSED]
     )
     note = forms.CharField(label=_("What happened"), required=False)
-    evidence = DrawerIdsField(required=False)
+    evidence = MemoriesField(required=False)
 
     @staticmethod
     def suits(commitment: Drawer) -> bool:
@@ -119,10 +126,10 @@ class CommitmentStateFilter(admin.SimpleListFilter):
 
 @admin.register(Commitment)
 class CommitmentAdmin(DrawerKindAdmin):
-    kind, add_step, steps = Kind.COMMITMENT, AddCommitment, [Close, corrections.Retract]
+    kind, add_step, steps = Kind.COMMITMENT, AddCommitment, [Close, corrections.Archive]
     list_display = ["__str__", "state", "origin", "wing", "occurred_at", "status"]
     list_filter = [CommitmentStateFilter, "status", "wing"]
-    fields = ["text", *list_display[1:], "outcomes", "rests_on", "as_drawer"]
+    fields = ["text", *list_display[1:], "outcomes", "rests_on", "memory"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).commitments()

@@ -1,4 +1,4 @@
-"""The admin's pages for facts, entities, predicates and conflicts."""
+"""The admin's pages for facts, and for conflicts between them."""
 
 from datetime import datetime
 from typing import Any
@@ -8,21 +8,17 @@ from django.contrib import admin, messages
 from django.db.models import F, Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.dateparse import parse_date
 from django.utils.functional import SimpleLazyObject
-from django.utils.html import format_html
-from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 from unfold.contrib.filters.admin import TextFilter
 
-from knowledge.models import Conflict, Entity, Fact, Predicate, name_key, predicate_key
+from knowledge.models import Conflict, Entity, Fact, predicate_key
 from knowledge.queries import recallable_facts
 from memories.admin import corrections
 from memories.admin.actions import (
-    DATE_HELP,
-    INTO_ITSELF,
+    MATTER,
     ActionForm,
     ActionFormAdmin,
     CreateInWingForm,
@@ -30,7 +26,8 @@ from memories.admin.actions import (
     scope_arguments,
 )
 from memories.admin.base import ReadOnlyAdmin, admin_url_of, end_of_day
-from memories.admin.corrections import Erase
+from memories.admin.fields import DayField, MemoriesField, NameField, OneOfField
+from memories.admin.wording import plain
 from memories.errors import InvalidInput
 from memories.models import HOLDING, REAL_WORLD, Drawer, Wing
 from memories.scope import Scope, Tense
@@ -39,18 +36,24 @@ from memories.text.dates import parse_moment
 
 class AddFact(CreateInWingForm):
     name, title = "add_fact", _("Add a fact")
-    subject = forms.CharField(label=_("Subject"))
-    predicate = forms.CharField(label=_("Predicate"))
-    object = forms.CharField(label=_("Object"))
-    valid_from = forms.CharField(label=_("From"), required=False, help_text=DATE_HELP)
-    valid_to = forms.CharField(label=_("Up to, and not including"), required=False)
-    field_order = ["subject", "predicate", "object", "valid_from", "valid_to"]
+    explanation = _(
+        "A fact is a short statement, such as “Tom works at Acme”, with the time in which it holds."
+    )
+    report: Any = _("The fact is saved.")
+    subject = NameField("entity", label=_("Who or what"), help_text=_("Such as “Tom”."))
+    predicate = NameField("relation", label=_("Relation"), help_text=_("Such as “works at”."))
+    object = NameField("entity", label=_("Value"), help_text=_("Such as “Acme”."))
+    valid_from = DayField(label=_("True from"))
+    valid_to = DayField(label=_("No longer true from"))
+    evidence = MemoriesField(required=False)
+    field_order = ["subject", "predicate", "object", "wing", "valid_from", "valid_to", "evidence"]
+    folded = ["evidence", "world", "persona"]
 
     def run(self) -> None:
         answers = self.answers
         if not answers.keys() & {"valid_from", "valid_to"} and (start := self._last_end()):
             answers["valid_from"] = start.isoformat()
-            self.outcome = _(
+            self.report = _(
                 "It holds from %s, when the value before it ended. You can change its dates."
             ) % _format_moment(start)
         _warn_of_conflicts(self.request, self.operate(self.name, **answers))
@@ -73,27 +76,31 @@ class AddFact(CreateInWingForm):
 
 def _warn_of_conflicts(request: HttpRequest, added: dict[str, Any]) -> None:
     if added["conflicts"]:
-        messages.warning(request, _("It waits under Conflicts, as another value holds."))
+        messages.warning(request, _("It waits in Review, as another value holds at the same time."))
 
 
 class ChangeDates(ActionForm):
     name, title, most_rows = "change_dates", _("Change its dates"), 1
-    explanation = _("It is stored again with these dates, and the old entry is retracted.")
-    valid_from = forms.CharField(label=_("From"), required=False, help_text=DATE_HELP)
-    valid_to = forms.CharField(label=_("Up to, and not including"), required=False)
+    explanation = _(
+        "It is stored again with the dates that you give, and the old entry is taken back."
+    )
+    report = _("The fact has its new dates.")
+    valid_from = DayField(label=_("True from"))
+    valid_to = DayField(label=_("No longer true from"))
 
     suits = staticmethod(corrections.RevisionForm.suits)
 
     def suggestions(self) -> dict[str, Any]:
         stored = {name: getattr(self.rows[0].drawer, name) for name in self.fields}
-        return {name: _format_moment(moment) if moment else "" for name, moment in stored.items()}
+        return {name: moment and timezone.localdate(moment) for name, moment in stored.items()}
 
-    def run(self) -> HttpResponse:
+    def run(self) -> HttpResponse | None:
         (fact,) = self.rows
         if not self.changed_data:
-            raise InvalidInput(str(_("These are its dates already.")))
+            self.add_error("valid_from", _("These are its dates already."))
+            return None
         drawer = fact.drawer
-        # The form shows no seconds, so a date that was left alone is taken from the drawer.
+        # The form shows only days, so a date that was left alone is taken from the drawer.
         dates = {name: getattr(drawer, name) for name in self.fields}
         dates |= {name: self.cleaned_data[name] for name in self.changed_data}
         cited = drawer.evidence.in_force().filter(cited__status__in=HOLDING)
@@ -114,7 +121,7 @@ class ChangeDates(ActionForm):
         return redirect(admin_url_of(Fact.objects.get(drawer__uid=added["id"])))
 
 
-class Withdraw(corrections.RevisionForm):
+class Refute(corrections.Refute):
     """Withdraws facts, and lets the values that they had ended hold again."""
 
     reopen = forms.BooleanField(
@@ -142,19 +149,14 @@ class Withdraw(corrections.RevisionForm):
                 )
 
 
-class Refute(Withdraw, corrections.Refute):
-    pass
-
-
-class Retract(Withdraw, corrections.Retract):
-    pass
-
-
 class Invalidate(ActionForm):
-    name, title = "invalidate_fact", _("End")
-    explanation = _("It was true, and stopped being so.")
-    at = forms.CharField(label=_("When, if not now"), required=False, help_text=DATE_HELP)
+    name, title, group = "invalidate_fact", _("It stopped being true"), MATTER
+    button = _("End the fact")
+    explanation = _("It gets an end date, and is recalled only for the time before that.")
+    report = _("The fact has ended.")
+    at = DayField(label=_("When, if not now"))
     reason = forms.CharField(label=_("Reason"), required=False)
+    folded = ["reason"]
 
     @staticmethod
     def suits(row: Any) -> bool:
@@ -167,9 +169,10 @@ class Invalidate(ActionForm):
 
 
 class ChangeValue(Invalidate):
-    name, title, most_rows = "supersede_fact", _("Give it a new value"), 1
+    name, title, most_rows = "supersede_fact", _("It has changed"), 1
+    button, report = _("Save the new value"), _("The new value holds, and the old one has ended.")
     explanation = _("This fact ends, and the new one starts at the same moment.")
-    object = forms.CharField(label=_("New value"))
+    object = NameField("entity", label=_("New value"))
     field_order = ["object"]
 
     suits = staticmethod(corrections.RevisionForm.suits)
@@ -187,13 +190,18 @@ class ChangeValue(Invalidate):
 class AsOfFilter(TextFilter):
     title, parameter_name = _("holding on this date"), "as_of"
 
+    def choices(self, changelist: Any) -> Any:
+        for choice in super().choices(changelist):
+            choice["form"].fields[self.parameter_name].widget.input_type = "date"
+            yield choice
+
     def queryset(self, request: HttpRequest, facts: QuerySet[Fact]) -> QuerySet[Fact]:
         if not self.value():
             return facts
         try:
             as_of = parse_moment(self.value())
         except InvalidInput as error:
-            messages.error(request, str(error))
+            messages.error(request, plain(str(error)))
             return facts.none()
         if day := parse_date(self.value()):  # a day means its end, as on the graph
             as_of = end_of_day(day)
@@ -222,22 +230,23 @@ class FactAdmin(ActionFormAdmin, ReadOnlyAdmin):
 
     add_step = AddFact
     steps = [
-        Invalidate,
-        ChangeValue,
-        ChangeDates,
-        corrections.Confirm,
         Refute,
-        Retract,
+        ChangeValue,
+        Invalidate,
+        corrections.Archive,
+        corrections.Erase,
+        ChangeDates,
         corrections.Restore,
-        Erase,
+        corrections.Confirm,
+        *corrections.REVIEW_STEPS,
     ]
-    fields = ["subject", "predicate", "object", "since", "until", "confidence", "status", "drawer"]
-    list_display = ["subject", "predicate", "object", "since", "until", "status", "wing"]
-    list_display_links = ["predicate"]
+    fields = ["subject", "relation", "object", "since", "until", "confidence", "status", "memory"]
+    list_display = ["subject", "relation", "object", "since", "until", "status", "wing"]
+    list_display_links = ["relation"]
     list_filter = [
         AsOfFilter,
         "drawer__status",
-        "predicate_key",
+        "predicate",
         "drawer__wing",
         ("drawer__world", FactValuesFilter),
         ("drawer__persona", FactValuesFilter),
@@ -258,6 +267,10 @@ class FactAdmin(ActionFormAdmin, ReadOnlyAdmin):
         if not named:
             return super().get_search_results(request, facts, term)
         return facts.filter(Q(subject__in=named) | Q(object__in=named)), False
+
+    @admin.display(description=_("relation"), ordering="predicate")
+    def relation(self, fact: Fact) -> str:
+        return fact.predicate.replace("_", " ")
 
     @admin.display(description=_("since"), ordering="drawer__valid_from")
     def since(self, fact: Fact) -> Any:
@@ -280,109 +293,23 @@ def _format_moment(moment: datetime | None) -> str:
     return f"{timezone.localtime(moment):%Y-%m-%d %H:%M}".removesuffix(" 00:00") if moment else "-"
 
 
-class EntityForm(ActionForm):
-    type = forms.CharField(label=_("Type"), required=False, help_text=_("Such as person."))
-    aliases = forms.CharField(label=_("Aliases, one a line"), widget=forms.Textarea, required=False)
-
-    def clean_aliases(self) -> list[str]:
-        return [line.strip() for line in self.cleaned_data["aliases"].splitlines() if line.strip()]
-
-
-class AddEntity(CreateInWingForm, EntityForm):
-    name, title = "set_entity", _("Add an entity")
-    called = forms.CharField(label=_("Name"))
-    field_order = ["called"]
-
-    def run(self) -> None:
-        answers = self.answers
-        self.operate(self.name, name=answers.pop("called"), **answers)
-
-
-class EditEntity(EntityForm):
-    name, title, most_rows = "set_entity", _("Edit"), 1
-    rename = forms.CharField(label=_("Name"))
-    field_order = ["rename"]
-
-    def suggestions(self) -> dict[str, Any]:
-        (entity,) = self.rows
-        return {"rename": entity.name, "type": entity.type, "aliases": "\n".join(entity.aliases)}
-
-    def run(self) -> None:
-        (entity,) = self.rows
-        dropped = [alias for alias in entity.aliases if alias not in self.cleaned_data["aliases"]]
-        named = {"name": entity.name, "drop_aliases": dropped, **scope_arguments(entity)}
-        self.operate(self.name, **named, **self.cleaned_data)
-
-
-class MergeEntities(ActionForm):
-    name, title, is_final = "merge_entities", _("Merge into another entity"), True
-    explanation = _("Their facts go to the entity you name, and their names become its aliases.")
-    into = forms.CharField(label=_("Merge into"))
-
-    def clean_into(self) -> str:
-        into = self.cleaned_data["into"]
-        if all(name_key(into) in entity.keys for entity in self.rows):
-            raise forms.ValidationError(INTO_ITSELF)
-        return into
-
-    def run(self) -> None:
-        into = self.cleaned_data["into"]
-        for entity in self.rows:
-            if name_key(into) not in entity.keys:
-                self.operate(self.name, name=entity.name, into=into, **scope_arguments(entity))
-
-
-@admin.register(Entity)
-class EntityAdmin(ActionFormAdmin, ReadOnlyAdmin):
-    add_step, steps = AddEntity, [EditEntity, MergeEntities]
-    fields = list_display = ["name", "type", "aliases", "wing", "world", "persona", "facts"]
-    list_filter = ["type", "wing"]
-    list_select_related = ["wing"]
-    search_fields = ["name", "aliases"]
-    ordering = ["key"]
-
-    @admin.display(description=_("facts"))
-    def facts(self, entity: Entity) -> str:
-        url = f"{reverse('admin:knowledge_fact_changelist')}?{urlencode({'q': entity.name})}"
-        return format_html('<a class="text-link" href="{}">{}</a>', url, _("Timeline"))
-
-
-class MarkPredicate(ActionForm):
-    name, title = "mark", _("Mark as single-valued")
-    explanation = _("A second value that overlaps the first then waits as a conflict.")
-    predicate = forms.CharField(label=_("Predicate"))
-
-    def run(self) -> None:
-        self.operate("set_predicate", single_valued=True, **self.answers)
-
-
-class UnmarkPredicate(ActionForm):
-    name, title = "unmark", _("Allow several values")
-
-    def run(self) -> None:
-        for predicate in self.rows:
-            self.operate("set_predicate", predicate=predicate.key, single_valued=False)
-
-
-@admin.register(Predicate)
-class PredicateAdmin(ActionFormAdmin, ReadOnlyAdmin):
-    add_step, steps = MarkPredicate, [UnmarkPredicate]
-    list_display = ["key", "single_valued"]
-
-
 class Settle(ActionForm):
-    name, title, is_final = "settle_conflict", _("Settle"), True
+    name, title, is_final = "settle_conflict", _("Choose which is right"), True
+    button = _("Save my choice")
+    explanation = _("Agents recall what you choose. A fact that is not right is marked as wrong.")
+    report = _("The conflict is settled as you chose.")
     template = "admin/knowledge/sides.html"
-    keep = forms.ChoiceField(
+    keep = OneOfField(
         label=_("Which is right?"),
+        initial="succession",
         choices=[
             ("succession", _("Each in its time: one followed the other")),
-            ("standing", _("The standing fact")),
-            ("challenger", _("The challenger")),
+            ("standing", _("Only the one that was stored first")),
+            ("challenger", _("Only the one that was said later")),
             ("both", _("Both, at once")),
         ],
     )
-    at = forms.CharField(label=_("When it changed"), required=False, help_text=DATE_HELP)
+    at = DayField(label=_("When it changed"))
 
     def run(self) -> None:
         for conflict in self.rows:

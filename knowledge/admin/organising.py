@@ -1,4 +1,4 @@
-"""The admin's pages for topic families and proposals."""
+"""The admin's pages for topics and proposals."""
 
 from typing import Any
 
@@ -11,13 +11,14 @@ from unfold.paginator import InfinitePaginator
 
 from knowledge.families import curate
 from knowledge.models import Family, Proposal, Verdict
-from memories.admin.actions import INTO_ITSELF, ActionForm, ActionFormAdmin
+from memories.admin.actions import INTO_ITSELF, RARE, ActionForm, ActionFormAdmin
 from memories.admin.base import HistoryAdmin, ReadOnlyAdmin, render_links
-from memories.models import Drawer, Purpose, Status, Wing
+from memories.admin.fields import OneOfField
+from memories.admin.sources import Summarise
+from memories.models import Drawer, Status, Wing
 from memories.wings.manage import count_subquery
 
 MEMBERS_SHOWN = 200
-BEING_WRITTEN = _("It is being written. Background work shows how far it is.")
 
 
 class Organise(ActionForm):
@@ -25,9 +26,13 @@ class Organise(ActionForm):
     explanation = _(
         "It is grouped by topic in the background, and searched for duplicates and conflicts."
     )
+    report = _("The wing is being organised, in the background.")
+    folded = ["mine", "extract"]
     wing = forms.ModelChoiceField(Wing.objects.all(), label=_("Wing"))
     mine = forms.BooleanField(label=_("Read its folders again first"), required=False)
-    extract = forms.BooleanField(label=_("Have the extraction role read it too"), required=False)
+    extract = forms.BooleanField(
+        label=_("Have your extraction model look for facts too"), required=False
+    )
 
     def run(self) -> None:
         wing = self.cleaned_data["wing"].name
@@ -38,6 +43,8 @@ class Organise(ActionForm):
 
 class Rename(ActionForm):
     name, title, most_rows = "rename", _("Rename"), 1
+    explanation = _("Only the topic's title changes.")
+    report = _("The topic has its new title.")
     new_title = forms.CharField(
         label=_("Title"),
         required=False,
@@ -55,7 +62,8 @@ class Publish(ActionForm):
     """Publishes a family or a volume. Its subclasses set the other states."""
 
     name, title, state = "publish", _("Publish"), Family.State.PUBLISHED
-    explanation = _("Its summary, once it has one, is part of its wing's wake-up.")
+    explanation = _("Its summary, once it has one, opens each session in its wing.")
+    report = _("It is published, so its summary opens each session in its wing.")
 
     @staticmethod
     def suits(row: Any) -> bool:
@@ -67,8 +75,9 @@ class Publish(ActionForm):
 
 
 class Archive(Publish):
-    name, title, state = "archive", _("Archive"), Family.State.ARCHIVED
-    explanation = _("Its drawers are recalled as before.")
+    name, title, state = "archive", _("Put it away"), Family.State.ARCHIVED
+    explanation = _("It leaves this list. Its memories are recalled as before.")
+    report = _("It is put away. You can still find it under “As a table”.")
 
     @staticmethod
     def suits(row: Any) -> bool:
@@ -76,31 +85,20 @@ class Archive(Publish):
 
 
 class MakeDraft(Publish):
-    name, title, state, explanation = (
-        "draft",
-        _("Make a draft again"),
-        Family.State.DRAFT,
-        Archive.explanation,
-    )
+    name, title, state = "draft", _("Make a draft again"), Family.State.DRAFT
+    explanation = _("It is listed here, and its summary opens no session.")
+    report = _("It is a draft again.")
 
     @staticmethod
     def suits(row: Any) -> bool:
         return row.state != Family.State.DRAFT
 
 
-class Summarise(ActionForm):
-    name, title = "summarise", _("Have it written up")
-    explanation = _("The summary role reads all its drawers, in the background.")
-    needs_role, outcome = Purpose.SUMMARY, BEING_WRITTEN
-
-    def run(self) -> None:
-        for row in self.rows:
-            self.operate("write_narrative", form=row._meta.model_name, subject=row.uid)
-
-
 class Merge(ActionForm):
-    name, title, is_final = "merge", _("Merge"), True
-    into = forms.ModelChoiceField(Family.objects.none(), label=_("Into"))
+    name, title, is_final = "merge", _("Merge into another"), True
+    explanation = _("Its memories join the topic that you choose, and this topic goes.")
+    report, group = _("The topics are merged."), RARE
+    into = forms.ModelChoiceField(Family.objects.none(), label=_("Merge into"))
 
     def __init__(self, request: HttpRequest, rows: list[Family]) -> None:
         super().__init__(request, rows)
@@ -121,9 +119,11 @@ class Merge(ActionForm):
 
 class Split(ActionForm):
     name, title, most_rows = "split", _("Split"), 1
-    new_title = forms.CharField(label=_("Title of the new family"), required=False)
+    explanation = _("The memories that you tick leave this topic, and make a new one.")
+    report, group = _("The new topic is made."), RARE
+    new_title = forms.CharField(label=_("Title of the new topic"), required=False)
     members = forms.MultipleChoiceField(
-        label=_("Drawers that go to it"), widget=forms.CheckboxSelectMultiple
+        label=_("Memories that go to it"), widget=forms.CheckboxSelectMultiple
     )
 
     def __init__(self, request: HttpRequest, rows: list[Family]) -> None:
@@ -160,20 +160,32 @@ class FamilyAdmin(ActionFormAdmin, HistoryAdmin, ReadOnlyAdmin):
             families.alias(one=one).filter(one__isnull=False).annotate(size=count_subquery(active))
         )
 
-    @admin.display(description=_("drawers"), ordering="size")
+    @admin.display(description=_("memories"), ordering="size")
     def size(self, family: Any) -> int:
         return family.size
 
-    @admin.display(description=_("latest drawers"))
+    @admin.display(description=_("latest memories"))
     def members(self, family: Family) -> str:
         latest = curate.members_of(family).order_by("-occurred_at", "-pk")[:MEMBERS_SHOWN]
         return render_links((each, "") for each in latest)
 
 
 class Accept(ActionForm):
-    name, title, is_final = "accept", _("Accept"), True
-    verdict = forms.ChoiceField(
-        label=_("Verdict"), choices=[("", _("As proposed")), *Verdict.choices], required=False
+    name, title, is_final = "accept", _("Choose which is right"), True
+    button = _("Save my choice")
+    explanation = _("Agents stop recalling a memory that gives way. You can bring it back.")
+    report = _("The two are settled as you chose.")
+    template = "admin/knowledge/pairs.html"
+    verdict = OneOfField(
+        label=_("What is the matter?"),
+        choices=[
+            ("", _("Do as Palace suggests above")),
+            (Verdict.DUPLICATE, _("They say the same. Keep only the second")),
+            (Verdict.SUPERSEDE, _("The first is out of date. The second replaces it")),
+            (Verdict.REFUTE, _("The first is wrong")),
+            (Verdict.COEXIST, _("Nothing. Both hold")),
+        ],
+        required=False,
     )
     reverse = forms.BooleanField(label=_("The other way round: the first holds"), required=False)
 
@@ -185,7 +197,8 @@ class Accept(ActionForm):
 
 
 class Reject(ActionForm):
-    name, title, is_final = "reject", _("Reject"), True
+    name, title, is_final = "reject", _("Leave both"), True
+    report = _("Both stay, and you will not be asked about them again.")
     explanation = _("Both stay as they are, and the pair is not proposed again.")
     run = Accept.run
 

@@ -15,6 +15,7 @@ from knowledge.models import Tunnel
 from knowledge.room_graph import RoomGraph
 from memories.admin.actions import ActionForm, ActionFormAdmin, operate
 from memories.admin.base import ReadOnlyAdmin
+from memories.admin.wording import plain
 from memories.callers import console_caller
 from memories.errors import PalaceError
 from memories.models import Room, Wing
@@ -32,6 +33,10 @@ class RoomChoice(forms.ModelChoiceField[Room]):
 
 class AddTunnel(ActionForm):
     name, title = "create_tunnel", _("Add a tunnel")
+    explanation = _(
+        "A tunnel links two rooms, so that an agent in one can find its way to the other."
+    )
+    report = _("The rooms are linked.")
     start = RoomChoice(label=_("From"))
     end = RoomChoice(label=_("To"))
     label = forms.CharField(label=_("Label"), required=False)
@@ -50,6 +55,8 @@ class AddTunnel(ActionForm):
 
 class RemoveTunnel(ActionForm):
     name, title, is_final = "delete_tunnel", _("Remove"), True
+    explanation = _("Only the link goes. Both rooms keep their memories.")
+    report = _("The tunnel is removed.")
 
     def run(self) -> None:
         for tunnel in self.rows:
@@ -93,5 +100,5 @@ class TunnelAdmin(ActionFormAdmin, ReadOnlyAdmin):
                 hops = asked["hops"] or None
                 context["walk"] = operate(request, "traverse", room=room, wing=wing, hops=hops)
         except PalaceError as error:
-            context["errors"] = [str(error)]
+            context["errors"] = [plain(str(error))]
         return TemplateResponse(request, "admin/knowledge/map.html", context)

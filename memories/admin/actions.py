@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.conf import settings
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
@@ -16,28 +16,23 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
-from unfold import widgets
 
 from memories import limits
 from memories.admin.base import NoDeleteAdmin, admin_url_of, steps_for
+from memories.admin.fields import MemoriesField, Picked, place_field
+from memories.admin.wording import faults_in
 from memories.callers import console_caller
 from memories.errors import PalaceError
-from memories.models import ModelRole, Wing
+from memories.models import ModelRole
 from memories.text.storable import digest
 
 ROWS_SHOWN = 20
+PLACE = ("wing", "world", "persona")
+# Where a row's page shows an action: plainly, under "Is something the matter?", or folded away.
+USUAL, MATTER, RARE = "usual", "matter", "rare"
 
-_WIDGETS: dict[type, Any] = {
-    forms.TextInput: widgets.UnfoldAdminTextInputWidget,
-    forms.Textarea: widgets.UnfoldAdminTextareaWidget,
-    forms.NumberInput: widgets.UnfoldAdminIntegerFieldWidget,
-    forms.Select: widgets.UnfoldAdminSelectWidget,
-    forms.CheckboxSelectMultiple: widgets.UnfoldAdminCheckboxSelectMultipleWidget,
-    forms.CheckboxInput: widgets.UnfoldBooleanWidget,
-}
-
-DATE_HELP = _("Such as 2026, 2026-03 or 2026-03-14.")
 INTO_ITSELF = _("Nothing can be merged into itself. Choose another.")
+BEING_WRITTEN = _("It is being written. Background work shows how far it is.")
 
 
 def operate(request: HttpRequest, operation: str, /, **data: Any) -> dict[str, Any]:
@@ -47,33 +42,52 @@ def operate(request: HttpRequest, operation: str, /, **data: Any) -> dict[str, A
 
 def page_to_return_to(request: HttpRequest) -> str:
     """Return the page that a form asks to go back to, or "" if it is not one of the console's."""
-    named = request.POST.get("return_to", "")
+    named = request.POST.get("return_to") or request.GET.get("return_to", "")
     return named if named.startswith(reverse("admin:index")) else ""
 
 
-class ActionForm(forms.Form):
-    """An admin action, with the form that it shows and the operation that it then runs."""
+class FoldingForm(forms.Form):
+    """A form that keeps the fields that most people never need under "More options"."""
+
+    folded: ClassVar[Sequence[str]] = ("world", "persona")
+
+    @property
+    def usual_fields(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name not in self.folded]
+
+    @property
+    def folded_fields(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name in self.folded]
+
+    @property
+    def is_unfolded(self) -> bool:
+        return any(field.errors for field in self.folded_fields)
+
+
+class ActionForm(FoldingForm):
+    """An action, with the form that it shows and the operation that it then runs."""
 
     name: ClassVar[str]
     title: ClassVar[Any]
-    explanation: ClassVar[Any] = ""
+    explanation: ClassVar[Any]  # says beforehand what it will change
+    report: Any  # says afterwards what it did; `run` may set a more exact one
+    button: ClassVar[Any] = ""  # on the form, if the title does not say what happens
+    group: ClassVar[str] = USUAL
     template: ClassVar[str] = ""  # a template that shows what `details` returns
     most_rows: ClassVar[int] = limits.DRAWERS_PER_REQUEST
     is_final: ClassVar[bool] = False  # the row is gone afterwards
+    is_dangerous: ClassVar[bool] = False  # it cannot be undone
     calls_out: ClassVar[bool] = False  # if set, `run` is not wrapped in a transaction
     needs_role: ClassVar[str] = ""  # the model role that does the work
-    outcome: Any = ""  # `run` may set this to say what it did
     do_not_call_in_templates = True
 
     def __init__(self, request: HttpRequest, rows: Sequence[Any]) -> None:
         super().__init__(*(request.POST, request.FILES) if "apply" in request.POST else ())
         self.request, self.rows = request, rows
-        for field in self.fields.values():
-            if styled := _WIDGETS.get(type(field.widget)):
-                field.widget = styled(field.widget.attrs)
-            if isinstance(field, forms.ChoiceField):
-                field.widget.choices = field.choices
         self.initial = self.suggestions()
+        for field in self.fields.values():
+            if isinstance(field, MemoriesField) and rows:
+                field.widget.place = scope_arguments(rows[0])
 
     @staticmethod
     def suits(row: Any) -> bool:
@@ -82,7 +96,12 @@ class ActionForm(forms.Form):
 
     def suggestions(self) -> dict[str, Any]:
         """Return the form's initial values."""
-        return {}
+        return {} if self.rows else {name: self.request.GET.get(name) for name in PLACE}
+
+    @property
+    def listed(self) -> Sequence[Any]:
+        """What the page lists as the things that will change."""
+        return self.rows[:ROWS_SHOWN]
 
     @property
     def fingerprints(self) -> dict[str, str]:
@@ -98,13 +117,18 @@ class ActionForm(forms.Form):
             self.add_error(None, _("No model is set for this. Add one under Settings first."))
         for name, now in self.fingerprints.items():
             if self.data.get(f"opened-{name}", now) != now:
-                warning = _(
-                    "This was changed to “%s” after you opened the form. Send the form again to "
-                    "overwrite that."
-                )
                 value = self.initial[name]
                 shown = ", ".join(map(str, value)) if isinstance(value, list) else value or ""
-                self.add_error(name, warning % shown)
+                warning = (
+                    _("This changed after you opened the form. Send it again to overwrite that.")
+                    if not isinstance(shown, str | int)
+                    else _(
+                        "This was changed to “%s” after you opened the form. Send the form again "
+                        "to overwrite that."
+                    )
+                    % shown
+                )
+                self.add_error(name, warning)
 
     def details(self) -> Any:
         """Return what `template` shows above the form."""
@@ -115,8 +139,21 @@ class ActionForm(forms.Form):
         raise NotImplementedError
 
     def failed(self, error: PalaceError) -> None:
-        """Show the operation's error on the form."""
-        self.add_error(None, str(error))
+        """Show each of the operation's complaints beside the field that it is about."""
+        shown = [field.name for field in self.visible_fields()]
+        for about, complaint in faults_in(str(error)):
+            # A field such as `token_name` stands for the operation's `name`.
+            named = (name for name in shown if about and name.endswith(f"_{about}"))
+            self.add_error(about if about in shown else next(named, None), complaint)
+
+    def store_notes(self) -> None:
+        """Store the notes that were written in place of a search, and leave only ids."""
+        for name, value in self.cleaned_data.items():
+            if isinstance(value, Picked):
+                asked = {key: self.answers[key] for key in PLACE if key in self.answers}
+                place = scope_arguments(self.rows[0]) if self.rows else asked
+                notes = [self.operate("add_drawer", text=value.note, **place)] if value.note else []
+                self.cleaned_data[name] = [*value.ids, *(note["id"] for note in notes)]
 
     def operate(self, operation: str, /, **data: Any) -> dict[str, Any]:
         return operate(self.request, operation, **data)
@@ -127,12 +164,37 @@ class ActionForm(forms.Form):
         return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
 
 
+def run_step(step: ActionForm, back: str, afterwards: str = "") -> HttpResponse:
+    """Show an action's form until it is valid and its operation succeeds, and then report."""
+    request = step.request
+    if step.is_bound and step.is_valid():
+        try:
+            with nullcontext() if step.calls_out else transaction.atomic():
+                step.store_notes()
+                following = step.run()
+        except PalaceError as error:
+            step.failed(error)
+        if not step.errors:
+            if len(step.rows) > 1 and step.report is type(step).report:
+                several = _("For each of the %(count)d that you chose: %(report)s")
+                step.report = several % {"count": len(step.rows), "report": step.report}
+            messages.success(request, step.report)
+            return following or redirect(afterwards or back)
+    context = admin.site.each_context(request) | {
+        "title": step.title,
+        "step": step,
+        "more_rows": max(len(step.rows) - ROWS_SHOWN, 0),
+        "back": back,
+    }
+    return TemplateResponse(request, "admin/step.html", context)
+
+
 class ActionFormAdmin(NoDeleteAdmin):
     """An admin whose actions are the forms in `steps`, and whose add page is `add_step`."""
 
     steps: Sequence[type[ActionForm]] = ()
     add_step: type[ActionForm] | None = None
-    change_form_outer_before_template = "admin/step_buttons.html"
+    change_form_outer_after_template = "admin/step_buttons.html"
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         steps = self.steps if self.may_operate(request) else ()
@@ -159,27 +221,8 @@ class ActionFormAdmin(NoDeleteAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def run_step(self, step: ActionForm) -> HttpResponse:
-        """Show an action's form until it is valid and its operation succeeds."""
-        request, back = step.request, self.return_url(step.request, step.rows)
-        if step.is_bound and step.is_valid():
-            try:
-                with nullcontext() if step.calls_out else transaction.atomic():
-                    following = step.run()
-            except PalaceError as error:
-                step.failed(error)
-            else:
-                self.message_user(request, step.outcome or _("Done: %s.") % step.title)
-                is_gone = step.is_final and "from_page" in request.POST
-                return following or redirect(self.list_url if is_gone else back)
-        context = self.admin_site.each_context(request) | {
-            "title": step.title,
-            "step": step,
-            "rows": step.rows[:ROWS_SHOWN],
-            "more_rows": max(len(step.rows) - ROWS_SHOWN, 0),
-            "back": back,
-            "wing_names": Wing.objects.values_list("name", flat=True),
-        }
-        return TemplateResponse(request, "admin/step.html", context)
+        is_gone = step.is_final and "from_page" in step.request.POST
+        return run_step(step, self.return_url(step.request, step.rows), self.list_url * is_gone)
 
     @property
     def list_url(self) -> str:
@@ -196,66 +239,31 @@ class ActionFormAdmin(NoDeleteAdmin):
         return request.get_full_path()
 
 
-class MultilineField(forms.CharField):
-    """Text of several lines. A browser sends line breaks as CRLF, which this turns into LF."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(widget=forms.Textarea({"rows": 4}), **options)
-
-    def to_python(self, value: Any) -> Any:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
-
-
-class LinesField(MultilineField):
-    """A list that is entered as one item per line."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, help_text=_("One a line."), **options)
-
-    def clean(self, value: Any) -> list[str]:
-        return [line for line in super().clean(value).split("\n") if line.strip()]
-
-
-class DrawerIdsField(forms.CharField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(
-            label=_("Evidence"), help_text=_("The ids of drawers, from their pages."), **options
-        )
-
-    def clean(self, value: Any) -> list[str]:
-        return super().clean(value).replace(",", " ").split()
-
-
-class WingNameField(forms.CharField):
-    """The name of a wing, which may be new. The browser offers the existing names."""
-
-    def __init__(self, **options: Any) -> None:
-        widget = forms.TextInput({"list": "wings", "autocomplete": "off"})
-        super().__init__(widget=widget, max_length=limits.NAME_CHARACTERS, **options)
-
-
 class CreateInWingForm(ActionForm):
     """An action that creates something in a wing, and optionally in a world or a persona."""
 
-    wing = forms.ModelChoiceField(Wing.objects.all(), label=_("Wing"))
-    world = forms.CharField(label=_("World"), required=False)
-    persona = forms.CharField(label=_("Persona"), required=False)
-
-    def clean_wing(self) -> str:
-        return self.cleaned_data["wing"].name
+    wing = place_field("wing")
+    world = place_field("world")
+    persona = place_field("persona")
 
     def run(self) -> None:
         self.operate(self.name, **self.answers)
 
 
+def drawer_of(row: Any) -> Any:
+    """Return the drawer that a row such as a fact belongs to, or else the row itself."""
+    return getattr(row, "drawer", row)
+
+
 def scope_arguments(row: Any) -> dict[str, str]:
     """Return a row's wing, world and persona as the arguments of an operation."""
+    row = drawer_of(row)
     return {"wing": row.wing.name, "world": row.world, "persona": row.persona}
 
 
 def _as_admin_action(step: type[ActionForm]) -> Callable[..., HttpResponse | None]:
     def act(
-        admin: ActionFormAdmin, request: HttpRequest, chosen: QuerySet[Any]
+        page: ActionFormAdmin, request: HttpRequest, chosen: QuerySet[Any]
     ) -> HttpResponse | None:
         rows = list(chosen[: step.most_rows + 1])
         if not rows:
@@ -265,11 +273,11 @@ def _as_admin_action(step: type[ActionForm]) -> Callable[..., HttpResponse | Non
         elif suited := list(filter(step.suits, rows)):
             if len(suited) < len(rows):
                 left_out = _("Left out, because this does not apply to them: %d.")
-                admin.message_user(request, left_out % (len(rows) - len(suited)), messages.WARNING)
-            return admin.run_step(step(request, suited))
+                page.message_user(request, left_out % (len(rows) - len(suited)), messages.WARNING)
+            return page.run_step(step(request, suited))
         else:
             refusal = _("Nothing was changed, because “%s” does not apply to that.") % step.title
-        admin.message_user(request, refusal, messages.ERROR)
-        return redirect(admin.return_url(request, rows))
+        page.message_user(request, refusal, messages.ERROR)
+        return redirect(page.return_url(request, rows))
 
     return act

@@ -7,8 +7,10 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Model
 from django.http import Http404, HttpRequest
+from django.template.defaultfilters import yesno
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
@@ -19,7 +21,7 @@ from unfold.admin import ModelAdmin
 
 from memories.callers import console_caller
 from memories.db import audit
-from memories.models import Source
+from memories.models import Drawer, Source
 from memories.text import locators
 
 
@@ -45,6 +47,11 @@ class ReadOnlyAdmin(NoDeleteAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    @admin.display(description=_("memory"))
+    def memory(self, row: Any) -> str:
+        """Link a row such as a fact to its drawer's page, which has its history and evidence."""
+        return render_links([(getattr(row, "drawer", row), "")])
+
 
 class _HistoryChanges(HistoricalRecordContextHelper):
     """Lists a revision's changes without the fields that mean nothing to the owner."""
@@ -58,6 +65,12 @@ class _HistoryChanges(HistoricalRecordContextHelper):
         "original",
         "turn_key",
         "mined_hash",
+        "content_hash",
+        "drawer_gist",
+        "drawer_revision",
+        "entries",
+        "from_policy",
+        "set_by_owner",
     }
 
     def context_for_delta_changes(self, delta: Any) -> list[Any]:
@@ -66,7 +79,14 @@ class _HistoryChanges(HistoricalRecordContextHelper):
 
     def prepare_delta_change_value(self, change: Any, value: Any) -> Any:
         empty = value is None or getattr(value, "pk", "set") is None
-        return "" if empty else super().prepare_delta_change_value(change, value)
+        if empty:
+            return ""
+        if isinstance(value, datetime):
+            return date_format(timezone.localtime(value), "DATETIME_FORMAT")
+        if isinstance(value, bool):
+            return yesno(value)
+        shown = super().prepare_delta_change_value(change, value)
+        return ", ".join(map(str, shown)) if isinstance(shown, list) else shown
 
 
 class HistoryAdmin(SimpleHistoryAdmin):
@@ -94,6 +114,14 @@ def admin_url_of(row: Any) -> str:
     """Return the URL of a row's page."""
     opts = row._meta.concrete_model._meta
     return reverse(f"admin:{opts.app_label}_{opts.model_name}_change", args=[row.pk])
+
+
+def url_in_context(drawer: Drawer) -> str:
+    """Return the URL at which a drawer is read in its conversation or file, or else alone."""
+    if not drawer.source:
+        return admin_url_of(drawer)
+    page = reverse("console:session", args=[drawer.source.uid])
+    return f"{page}?at={drawer.position}#memory-{drawer.pk}"
 
 
 def render_links(rows: Iterable[tuple[Model, object]]) -> str:
@@ -128,6 +156,9 @@ def steps_for(row: Model) -> dict[str, Any]:
     steps = getattr(admin.site.get_model_admin(type(row)), "steps", ())
     return {
         "subject": row,
-        "steps": [(step.name, step.title) for step in steps if step.suits(row)],
+        "steps": {
+            group: [step for step in steps if step.group == group and step.suits(row)]
+            for group in {step.group for step in steps}
+        },
         "steps_url": reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_changelist"),
     }

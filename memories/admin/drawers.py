@@ -15,13 +15,13 @@ from unfold.paginator import InfinitePaginator
 
 from memories.admin import corrections
 from memories.admin.actions import ActionFormAdmin
-from memories.admin.base import HistoryAdmin, ReadOnlyAdmin, render_links, steps_for
-from memories.admin.corrections import Erase
+from memories.admin.base import HistoryAdmin, ReadOnlyAdmin, render_links, steps_for, url_in_context
+from memories.admin.notes import AddNote, Move
+from memories.admin.wording import actor_in_words, translated
 from memories.callers import COMMAND_LINE
 from memories.corrections.review import with_review_details
 from memories.db.ids import whole_id
-from memories.drawers.store import descendants
-from memories.models import HOLDING, Drawer, Evidence, Status
+from memories.models import Drawer, Evidence
 from memories.models.drawers import FOR_REVIEW, Review
 from memories.recall.lookup import provenance
 from memories.recall.surroundings import anchor_of, surroundings
@@ -35,19 +35,17 @@ COMPARED_FIELDS = "status wing room world persona valid_from valid_to confirmed 
 
 @admin.register(Drawer)
 class DrawerAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
+    add_step = AddNote
     steps = [
-        corrections.Accept,
-        corrections.Reject,
         corrections.Correct,
-        corrections.Confirm,
         corrections.Supersede,
-        corrections.Refute,
-        corrections.Retract,
         corrections.Archive,
+        corrections.Erase,
+        Move,
+        corrections.Reword,
         corrections.Restore,
-        corrections.Move,
-        corrections.Refile,
-        Erase,
+        corrections.Confirm,
+        *corrections.REVIEW_STEPS,
     ]
     list_display = ["opening", "wing", "room", "origin", "occurred_at", "status"]
     list_filter = ["status", "origin", "kind", "wing"]
@@ -78,7 +76,8 @@ class DrawerAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         drawer = self._get_drawer(request, object_id)
-        context = _drawer_page_context(drawer) | steps_for(drawer)
+        # Correcting a fact's text would turn it into a note, so a fact has its own actions.
+        context = _drawer_page_context(drawer) | steps_for(getattr(drawer, "fact", drawer))
         return self._render_page(request, "drawer", drawer.get_kind_display(), context)
 
     def compare_view(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -109,7 +108,7 @@ class DrawerAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
 
 @admin.register(Review)
 class ReviewAdmin(ActionFormAdmin, ReadOnlyAdmin):
-    steps = [corrections.Accept, corrections.Reject, corrections.Correct]
+    steps = [*corrections.REVIEW_STEPS, corrections.Reword]
     list_display = ["__str__", "why", "related", "wing", "origin"]
     list_filter = ["doubt", "unreviewed", "wing"]
     ordering = ["-pk"]
@@ -127,7 +126,7 @@ class ReviewAdmin(ActionFormAdmin, ReadOnlyAdmin):
         if not drawer.unreviewed:
             return drawer.get_doubt_display()
         what = _("A correction") if drawer.replaces else drawer.get_status_display()
-        return f"{what} · {drawer.actor}: {drawer.reason}"
+        return f"{what} · {actor_in_words(drawer.actor)}: {translated(drawer.reason)}"
 
     @admin.display(description=_("beside it"))
     def related(self, drawer: Any) -> str:
@@ -145,20 +144,16 @@ def _drawer_page_context(drawer: Drawer) -> dict[str, Any]:
     others = surroundings(anchor, whole_source=True).exclude(pk=anchor.pk).with_places()
     positions = (anchor.position - NEIGHBOURS_EACH_SIDE, anchor.position + NEIGHBOURS_EACH_SIDE)
     near = list(others.filter(position__range=positions))
-    derived = descendants([drawer.pk], Evidence.objects.in_force())
-    at_stake = Drawer.objects.filter(pk__in=derived, status=Status.ACTIVE)
     return lineage | {
         "anchor": anchor,
+        "whole": url_in_context(anchor),
         "before": [each for each in near if each.position < anchor.position],
         "after": [each for each in near if each.position >= anchor.position],
         "evidence": lineage["evidence"][:LINKS_SHOWN],
         "more_evidence": max(len(lineage["evidence"]) - LINKS_SHOWN, 0),
         "dependants": lineage["dependants"][:LINKS_SHOWN],
-        "at_stake": at_stake.order_by("pk")[:LINKS_SHOWN],
-        "count_at_stake": at_stake.count(),
-        "holds": drawer.status in HOLDING,
-        # Correcting a fact's text would turn it into a note, so a fact has its own actions.
-        "fact_steps": steps_for(fact) if (fact := getattr(drawer, "fact", None)) else {},
+        "earlier": others.filter(position__lt=positions[0]).count(),
+        "later": others.filter(position__gt=positions[1]).count(),
     }
 
 

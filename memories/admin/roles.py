@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from memories.admin.actions import ActionForm, ActionFormAdmin
@@ -30,7 +30,10 @@ class PrefixField(forms.CharField):
 
 
 class ChangeRole(ActionForm):
-    name, title, most_rows = "edit", _("Change"), 1
+    name, title, most_rows = "edit", _("Edit"), 1
+    explanation = _("Palace sends this model the memories that it needs for its work.")
+    report = _("The model is saved. Use “Test” to check that it answers.")
+    folded = ["timeout_seconds", "daily_tokens", "query_prefix", "passage_prefix", "dimensions"]
     endpoint = forms.CharField(
         label=_("Endpoint"), help_text=_("OpenAI-compatible, such as http://127.0.0.1:11434/v1.")
     )
@@ -62,7 +65,7 @@ class ChangeRole(ActionForm):
 class AddRole(ChangeRole):
     name, title = "add", _("Set a model")
     roles = forms.MultipleChoiceField(
-        label=_("Roles"), choices=Purpose.choices, widget=forms.CheckboxSelectMultiple
+        label=_("What it is used for"), choices=Purpose.choices, widget=forms.CheckboxSelectMultiple
     )
     field_order = ["roles"]
 
@@ -70,18 +73,18 @@ class AddRole(ChangeRole):
 class TryRole(ActionForm):
     name, title, calls_out = "test", _("Test"), True
     explanation = _("The model gets a small request, with none of your memories in it.")
+    report = _("The model answered as it should.")
 
     def run(self) -> None:
-        results = [(row, self.operate("test_model_role", role=row.role)) for row in self.rows]
-        if faults := [f"{row}: {each['detail']}" for row, each in results if not each["works"]]:
-            raise Unavailable(" ".join(faults))
-        for row, each in results:
-            messages.success(self.request, f"{row}: {each['detail']}")
+        for row in self.rows:
+            if not (result := self.operate("test_model_role", role=row.role))["works"]:
+                raise Unavailable(result["detail"])
 
 
 class RemoveRole(ActionForm):
     name, title, is_final = "remove", _("Remove"), True
-    explanation = _("What the model made stays.")
+    explanation = _("Palace stops using this model. What it made stays.")
+    report = _("Palace no longer uses that model.")
 
     def run(self) -> None:
         for row in self.rows:

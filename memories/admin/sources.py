@@ -7,16 +7,18 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Prefetch, QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 
-from memories.admin.actions import ActionForm, ActionFormAdmin, WingNameField, operate
+from memories.admin.actions import BEING_WRITTEN, ActionForm, ActionFormAdmin, operate
 from memories.admin.base import HistoryAdmin, ReadOnlyAdmin, drawers_link, original_links
-from memories.admin.corrections import Erase
+from memories.admin.corrections import EraseWhole
+from memories.admin.fields import place_field
+from memories.admin.wording import name_in_words, plain
 from memories.documents import download
 from memories.errors import Erased, InvalidInput, NotFound, PalaceError
-from memories.models import Job, Source, Watch
+from memories.models import Job, Purpose, Source, Watch
 
 
 class ManyFilesInput(forms.FileInput):
@@ -32,14 +34,17 @@ class ManyFilesField(forms.FileField):
 
 class Upload(ActionForm):
     name, title = "upload_document", _("Upload")
+    explanation = _("Palace keeps a copy of each file, and stores its text for agents to recall.")
+    report = _("The files are stored. Pictures and sound are read in the background.")
+    folded = ["room", "me", "even_erased"]
     calls_out = True  # each file gets its own transaction, so that it fails alone
     chosen = ManyFilesField(
         label=_("Files"),
         allow_empty_file=True,
         help_text=_("Documents, spreadsheets, slides, pictures, recordings or chat exports."),
     )
-    wing = WingNameField(label=_("Wing"), help_text=_("It is created if it is new."))
-    room = forms.CharField(label=_("Room"), required=False)
+    wing = place_field("wing")
+    room = place_field("room")
     me = forms.CharField(
         label=_("Your name in the chat"),
         required=False,
@@ -53,63 +58,64 @@ class Upload(ActionForm):
     even_erased = forms.BooleanField(label=_("Store it even if I erased it before"), required=False)
 
     def run(self) -> None:
-        place, faults = self.answers, []
+        place = self.answers
         for file in place.pop("chosen"):
             try:
                 stored = self.operate(self.name, file=file, **place)
             except Erased:
-                erased = _(
-                    "You erased %s before. To store it again, choose it and tick the last box."
-                )
-                faults.append(erased % file.name)
-                continue
+                erased = _("You erased %s before. To store it again, choose it and tick this.")
+                self.add_error("even_erased", erased % file.name)
             except PalaceError as error:
-                faults.append(str(error))
-                continue
-            counts = ngettext(
-                "%(title)s: %(added)d drawer added, %(superseded)d superseded.",
-                "%(title)s: %(added)d drawers added, %(superseded)d superseded.",
-                stored["added"],
-            )
-            summary = counts % (stored | {"title": stored["source"]["title"]})
-            messages.info(self.request, " ".join([summary, *stored["notes"]]))
-        if faults:
-            raise InvalidInput(" ".join(faults))
+                cause = plain(str(error).removeprefix(f"{file.name}: "))
+                self.add_error("chosen", f"{file.name}: {cause}")
+            else:
+                counts = _("%(title)s: memories added: %(added)d, replaced: %(superseded)d.")
+                summary = counts % (stored | {"title": stored["source"]["title"]})
+                messages.info(self.request, " ".join([summary, *map(plain, stored["notes"])]))
 
 
 class ReadAgain(ActionForm):
     name, title = "retry", _("Read again")
-    explanation = _("What was finished is kept.")
+    explanation = _("Palace tries again to read the parts that it could not. The rest is kept.")
+    report = _("It is being read again, in the background.")
 
     @staticmethod
     def suits(source: Any) -> bool:
-        return any(job.message for job in source.unfinished)
+        return source.jobs.exclude(state=Job.State.DONE).exclude(message="").exists()
 
     def run(self) -> None:
         for job in Job.objects.filter(source__in=self.rows).exclude(message=""):
             self.operate("retry_job", id=job.uid)
 
 
+class Summarise(ActionForm):
+    name, title = "summarise", _("Have it summarised")
+    explanation = _("Your summary model reads all of it in the background, and writes a summary.")
+    needs_role, report = Purpose.SUMMARY, BEING_WRITTEN
+
+    @staticmethod
+    def suits(row: Any) -> bool:
+        return not isinstance(row, Source) or row.kind == Source.Kind.CONVERSATION
+
+    def run(self) -> None:
+        for row in self.rows:
+            form = row.kind if isinstance(row, Source) else row._meta.model_name
+            self.operate("write_narrative", form=form, subject=row.uid)
+
+
 @admin.register(Source)
 class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
-    add_step, steps = Upload, [ReadAgain, Erase]
-    fields = [
-        "title",
-        "wing",
-        "kind",
+    add_step, steps = Upload, [ReadAgain, Summarise, EraseWhole]
+    fields = ["title", "wing", "kind", "drawers", "its_original", "progress", "created_at"]
+    technical = [
         "format",
         "path",
-        "file_state",
         "key",
         "mode",
         "extract",
         "me",
-        "drawers",
-        "its_original",
-        "progress",
         "persona",
         "world",
-        "created_at",
         "archived_at",
         "uid",
     ]
@@ -121,6 +127,11 @@ class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Source]:
         unfinished = Prefetch("jobs", Job.objects.exclude(state=Job.State.DONE), "unfinished")
         return super().get_queryset(request).prefetch_related(unfinished)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        usual = [*self.fields, *["file_state"] * obj.missing]
+        more = {"fields": self.technical, "classes": ["collapse"]}
+        return [(None, {"fields": usual}), (_("Technical details"), more)]
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.original_view)
@@ -138,13 +149,18 @@ class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
         except (NotFound, InvalidInput) as error:
             raise Http404(str(error)) from None
 
-    @admin.display(description=_("drawers"))
+    @admin.display(description=_("memories"))
     def drawers(self, source: Source) -> str:
-        return drawers_link(source.drawers.count(), source=source.pk)
+        return format_html(
+            '{} · <a class="text-link" href="{}">{}</a>',
+            drawers_link(source.drawers.count(), source=source.pk),
+            reverse("console:session", args=[source.uid]),
+            _("Read all of it"),
+        )
 
     @admin.display(description=_("its file"))
     def file_state(self, source: Source) -> Any:
-        return _("Its file was not there when it was imported.") if source.missing else "-"
+        return _("Its file was not there when it was imported.")
 
     @admin.display(description=_("original"))
     def its_original(self, source: Source) -> str:
@@ -153,7 +169,7 @@ class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
     @admin.display(description=_("progress"))
     def progress(self, source: Any) -> str:
         states = (
-            f"{job.get_state_display()}, {job.done:,} / {job.total:,}. {job.message}"
+            f"{job.get_state_display()}, {job.done:,} / {job.total:,}. {plain(job.message)}"
             for job in source.unfinished
         )
         return " ".join(states) or "-"
@@ -161,8 +177,10 @@ class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
 
 class AddWatch(ActionForm):
     name, title = "watch_folder", _("Watch a folder")
+    explanation = _("Palace reads the folder's files now, and again whenever they change.")
+    report = _("The folder is watched. Its files are read in the background.")
     path = forms.CharField(label=_("Folder"), help_text=_("Its whole path on this machine."))
-    wing = WingNameField(label=_("Wing"), required=False)
+    wing = place_field("wing", required=False)
 
     def run(self) -> None:
         self.operate(self.name, **self.answers)
@@ -170,7 +188,8 @@ class AddWatch(ActionForm):
 
 class Unwatch(ActionForm):
     name, title, is_final = "unwatch_folder", _("Stop watching"), True
-    explanation = _("What was mined from it stays.")
+    explanation = _("Palace stops reading the folder. What it has read stays.")
+    report = _("The folder is no longer watched.")
 
     def run(self) -> None:
         for watch in self.rows:
@@ -179,7 +198,8 @@ class Unwatch(ActionForm):
 
 class Sync(Unwatch):
     name, title, is_final = "request_sync", _("Sync now"), False
-    explanation = _("The server starts on it within seconds.")
+    explanation = _("Palace reads the files that have changed.")
+    report = _("The folder is being read, in the background.")
     force = forms.BooleanField(label=_("Also read files that seem unchanged"), required=False)
 
 
@@ -192,4 +212,7 @@ class WatchAdmin(ActionFormAdmin, ReadOnlyAdmin):
 
     @admin.display(description=_("last sync"))
     def last_sync(self, watch: Watch) -> str:
-        return ", ".join(f"{name}: {count:,}" for name, count in watch.counts.items()) or "-"
+        return (
+            ", ".join(f"{name_in_words(name)}: {count:,}" for name, count in watch.counts.items())
+            or "-"
+        )

@@ -11,7 +11,8 @@ from unfold.admin import TabularInline
 
 from memories.admin.actions import INTO_ITSELF, ActionForm, ActionFormAdmin, operate
 from memories.admin.base import HistoryAdmin, NoDeleteAdmin, drawers_link
-from memories.admin.corrections import Erase
+from memories.admin.corrections import EraseWhole
+from memories.admin.wording import plain
 from memories.errors import InvalidInput
 from memories.models import Drawer, Folder, Room, Status, Wing, WingAlias
 from memories.text.masking import masked
@@ -26,12 +27,13 @@ class WingForm(forms.ModelForm[Wing]):
         # change, such as making the wing private.
         for field in self.fields.values():
             field.show_hidden_initial = True
+        self.fields["name"].help_text = _("A wing holds one project, person or subject.")
 
     def clean_name(self) -> str:
         try:
             name = checked_name(self.cleaned_data["name"])
         except InvalidInput as error:
-            raise forms.ValidationError(str(error)) from None
+            raise forms.ValidationError(plain(str(error))) from None
         if not self.instance.pk and WingAlias.objects.filter(name__iexact=name).exists():
             raise forms.ValidationError(_("This is a former name of another wing."))
         return name
@@ -51,6 +53,8 @@ class Merge(ActionForm):
         "All that these wings hold moves into the wing you choose, and their names will lead "
         "there. This cannot be undone."
     )
+    report: Any = _("They are merged into %(wing)s. Its sharing is: %(sharing)s.")
+    is_dangerous = True
     into = forms.ModelChoiceField(Wing.objects.all(), label=_("Merge into"))
     make_private = forms.BooleanField(
         label=_("Make the wing that I chose private"),
@@ -86,7 +90,7 @@ class Merge(ActionForm):
                 self.operate("merge_wings", wing=wing.name, into=target.name)
         target.refresh_from_db()
         merged = {"wing": target, "sharing": target.get_sharing_display()}
-        self.outcome = _("They are merged into %(wing)s. Its sharing is: %(sharing)s.") % merged
+        self.report = self.report % merged
 
 
 class ReadOnlyInline(TabularInline):
@@ -112,12 +116,12 @@ class WingAdmin(HistoryAdmin, ActionFormAdmin):
     list_display = ["name", "kind", "sharing", "drawers"]
     list_filter = ["kind", "sharing"]
     search_fields = ["name"]
-    steps = [Merge, Erase]
+    steps = [Merge, EraseWhole]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Wing]:
         return manage.with_drawer_counts(super().get_queryset(request), Drawer.objects.all())
 
-    @admin.display(description=_("drawers"), ordering="drawer_count")
+    @admin.display(description=_("memories"), ordering="drawer_count")
     def drawers(self, wing: Any) -> str:
         return drawers_link(wing.drawer_count, wing=wing.pk)
 
@@ -150,6 +154,6 @@ class RoomAdmin(HistoryAdmin, NoDeleteAdmin):
         )
         return super().get_queryset(request).annotate(drawer_count=manage.count_subquery(active))
 
-    @admin.display(description=_("drawers"), ordering="drawer_count")
+    @admin.display(description=_("memories"), ordering="drawer_count")
     def drawers(self, room: Any) -> str:
         return drawers_link(room.drawer_count, room=room.pk)

@@ -66,7 +66,7 @@ def add_rule(*, caller: Caller, wing: str, text: str, everywhere: bool = False) 
 def set_rule(*, caller: Caller, id: str, holds: str) -> Rule:
     """Say where a statement holds: `here` in its own wing, `everywhere`, or `nowhere`, which drops
     it from what agents are told. Its drawer stays, and can still be found by searching."""
-    row = _find_statement(caller, id)
+    row = find_statement(caller, id)
     drawer, text = row.drawer, row.drawer.text[row.start : row.end]
     _check_can_hold(drawer.wing, holds)
     sentence = statements.sentence_hash(drawer, text)
@@ -82,7 +82,7 @@ def set_rule(*, caller: Caller, id: str, holds: str) -> Rule:
     return Rule(drawer, row.start, text, kind, holds, is_chosen=True)
 
 
-def _find_statement(caller: Caller, id: str) -> Statement:
+def find_statement(caller: Caller, id: str) -> Statement:
     uid, _, start = id.partition("@")
     drawer = get_drawer(caller=caller, id=uid)
     found = list(drawer.statements.order_by("start"))

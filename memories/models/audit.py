@@ -49,4 +49,4 @@ class AuditEntry(PublicModel):
         ]
 
     def __str__(self) -> str:
-        return f"{self.action} by {self.actor}"
+        return self.uid

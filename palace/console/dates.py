@@ -17,14 +17,16 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext_lazy as _
 
 from contacts.models import CalendarFeed, Task
+from contacts.receipts import outlook_of
 from contacts.recurrence import Recurrence
 from knowledge import queries
 from knowledge.models import Entity, Fact
 from memories.admin.actions import operate
+from memories.admin.fields import DayField, NameField
 from memories.callers import COMMAND_LINE
 from memories.models import Drawer, DrawerQuerySet, Kind
 from memories.text.dates import parse_moment
-from palace.console.pages import DayField, FilterForm, ScopeForm, browsable_drawers, render_page
+from palace.console.pages import FilterForm, ScopeForm, browsable_drawers, render_page
 
 MEMORIES_SHOWN, FACTS_SHOWN, ENTRIES_PER_DAY = 40, 40, 3
 MOST_TASKS = 300
@@ -32,9 +34,11 @@ DAY = timedelta(days=1)
 
 
 class TimelineForm(ScopeForm):
-    entity = forms.CharField(label=_("Facts about"), required=False, max_length=500)
+    entity = NameField("entity", label=_("Facts about"), required=False, max_length=500)
     until = DayField(label=_("Up to"))
-    skip = forms.IntegerField(required=False, min_value=0, max_value=100_000)
+    skip = forms.IntegerField(
+        required=False, min_value=0, max_value=100_000, widget=forms.HiddenInput
+    )
     field_order = ["entity", "until"]
 
 
@@ -177,11 +181,13 @@ def _lay_out_bars(facts: list[Drawer]) -> dict[str, Any]:
 def _task_occurrences(
     given: dict[str, Any], start: datetime, end: datetime
 ) -> Iterator[tuple[datetime, Task]]:
-    """Yield each time in the period at which a contact task is due, with the task."""
+    """Yield each time in the period at which a reminder goes out, with the reminder."""
     tasks = Task.objects.filter(state__in=[Task.State.SCHEDULED, Task.State.SENT], due_at__lt=end)
-    tasks = tasks.exclude(recurrence=Recurrence.NONE, due_at__lt=start).select_related("policy")
+    tasks = tasks.exclude(recurrence=Recurrence.NONE, due_at__lt=start).for_showing()
     for task in (tasks.filter(wing=given["wing"]) if "wing" in given else tasks)[:MOST_TASKS]:
         moment: datetime | None = task.due_at if task.due_at >= start else task.series.after(start)
         while moment and moment < min(end, task.expires_at or end):
-            yield moment, task
+            # Quiet hours or a daily cap may hold the next message back.
+            held_until = outlook_of(task).send_at if moment == task.due_at else None
+            yield max(moment, held_until or moment), task
             moment = task.series.after(moment) if task.state == Task.State.SCHEDULED else None

@@ -16,10 +16,11 @@ from knowledge.models import Entity
 from knowledge.queries import recallable_facts
 from knowledge.room_graph import RoomGraph
 from memories.admin.base import admin_url_of, end_of_day
+from memories.admin.fields import DayField, NameField
 from memories.callers import COMMAND_LINE
 from memories.recall.scope import scope_for
 from memories.scope import Scope
-from palace.console.pages import DayField, ScopeForm, render_page
+from palace.console.pages import ScopeForm, render_page
 
 FEWEST_EDGES, MOST_EDGES = 20, 80
 HOPS = 2
@@ -31,7 +32,7 @@ class GraphForm(ScopeForm):
         required=False,
         choices=[("", _("People and things")), ("rooms", _("Rooms and tunnels"))],
     )
-    start = forms.CharField(label=_("Start from"), required=False, max_length=500)
+    start = NameField("entity", label=_("Start from"), required=False, max_length=500)
     day = DayField(label=_("As of"))
     view = forms.ChoiceField(label=_("View"), required=False, choices=[("", "2D"), ("3d", "3D")])
     field_order = ["of", "start", "day", "view"]

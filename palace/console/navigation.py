@@ -1,6 +1,8 @@
 """The console's sidebar and tabs, the hints on empty lists, and its template tags."""
 
 import re
+from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from django import template
@@ -11,8 +13,10 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
 from markdown_it import MarkdownIt
 
-from memories.admin.base import admin_url_of, original_links
+from memories.admin.base import admin_url_of, original_links, url_in_context
 from memories.admin.places import place_in_words
+from memories.admin.wording import actor_in_words, everyday_words, plain, translated
+from palace.console.signals import bars
 
 # A sidebar entry is an icon and its pages. The entry links to the first page, and all its pages
 # appear as tabs. A page name with a dot, such as "memories.wing", is a model's list in the admin.
@@ -23,6 +27,7 @@ GROUPS: list[tuple[Any, list[Entry]]] = [
         [
             ("home", [(_("Overview"), "overview")]),
             ("push_pin", [(_("Rules"), "rules")]),
+            ("forum", [(_("Sessions"), "sessions")]),
             (
                 "search",
                 [
@@ -37,7 +42,7 @@ GROUPS: list[tuple[Any, list[Entry]]] = [
                 "rule",
                 [
                     (_("Review"), "review"),
-                    (_("Drawers"), "memories.review"),
+                    (_("Memories"), "memories.review"),
                     (_("Conflicts"), "knowledge.conflict"),
                     (_("Proposals"), "knowledge.proposal"),
                     (_("Suggestions"), "contacts.suggestion"),
@@ -66,7 +71,7 @@ GROUPS: list[tuple[Any, list[Entry]]] = [
                 [
                     (_("Facts"), "knowledge.fact"),
                     (_("People and things"), "knowledge.entity"),
-                    (_("Predicates"), "knowledge.predicate"),
+                    (_("Relations"), "knowledge.predicate"),
                 ],
             ),
             ("view_timeline", [(_("Timeline"), "timeline")]),
@@ -126,6 +131,7 @@ GROUPS: list[tuple[Any, list[Entry]]] = [
         ],
     ),
 ]
+FOLDED_GROUPS = [_("Explore"), _("Read")]
 
 _NOTHING_WAITS = _("Nothing waits for you here.")
 _EMPTY_LIST_HINTS = {
@@ -147,8 +153,7 @@ _EMPTY_LIST_HINTS = {
     ),
     "knowledge.entity": _("The people and things that facts are about appear here."),
     "knowledge.predicate": _(
-        "Mark a predicate such as “lives in” as single-valued, and a second value waits as a "
-        "conflict."
+        "Allow only one value for a relation such as “lives in”, and a second one waits in Review."
     ),
     "knowledge.tunnel": _("A tunnel links a room to one in another wing."),
     "contacts.task": _("Ask an agent to remind you of something, or add a reminder here."),
@@ -206,6 +211,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     return [
         {
             "title": title,
+            "collapsible": title in FOLDED_GROUPS,
             "items": [
                 {
                     "title": pages[0][0],
@@ -236,9 +242,20 @@ def empty_hint(model: str) -> Any:
 
 register.filter(admin_url_of)
 register.filter(place_in_words)
+register.filter(actor_in_words)
+register.filter(bars)
+register.filter(everyday_words)
+register.filter(plain)
+register.filter(url_in_context)
+register.filter(translated)
 register.simple_tag(original_links)
 register.simple_tag(empty_hint)
 register.simple_tag(tabs, name="console_tabs")
+
+
+@register.filter
+def file_names(paths: Iterable[str]) -> str:
+    return ", ".join(PurePath(path).name for path in paths)
 
 
 @register.filter
@@ -249,4 +266,4 @@ def markdown(text: str) -> SafeString:
 @register.filter
 def with_code(text: str) -> SafeString:
     """Escape a message that was written for the terminal, and show its `commands` as code."""
-    return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(str(text))))

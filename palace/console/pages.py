@@ -7,14 +7,19 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 from django.views.defaults import page_not_found
 
-from memories.limits import NAME_CHARACTERS
+from memories.admin.actions import FoldingForm
+from memories.admin.fields import place_field
 from memories.models import Drawer, DrawerQuerySet, Origin, Status, Wing
 from memories.models.drawers import SELF_KINDS
+
+PAGE_SIZE = 20
 
 View = Callable[..., HttpResponseBase]
 
@@ -45,23 +50,12 @@ def browsable_drawers() -> DrawerQuerySet:
     return active.exclude(origin=Origin.TOOL).exclude(kind__in=SELF_KINDS)
 
 
-class DayField(forms.DateField):
-    def __init__(self, **options: Any) -> None:
-        widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
-        super().__init__(required=False, widget=widget, validators=[_validate_year], **options)
-
-
-def _validate_year(day: Any) -> None:
-    if not 1000 < day.year < 9000:
-        raise forms.ValidationError(_("Enter a valid date."))
-
-
-class FilterForm(forms.Form):
+class FilterForm(FoldingForm):
     """A page's query parameters. An invalid parameter shows its error and is otherwise ignored."""
 
     wing = forms.ModelChoiceField(
         Wing.objects.all(),
-        label=_("Wing"),
+        label=_("Wing (project)"),
         required=False,
         to_field_name="name",
         empty_label=_("All"),
@@ -85,13 +79,17 @@ class FilterForm(forms.Form):
         }
 
 
+def paginate(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZE) -> Any:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
 def optional_choice(choices: Any, label: Any) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, choices=[("", _("All")), *choices], required=False)
 
 
 class ScopeForm(FilterForm):
-    world = forms.CharField(label=_("World"), required=False, max_length=NAME_CHARACTERS)
-    persona = forms.CharField(label=_("Persona"), required=False, max_length=NAME_CHARACTERS)
+    world = place_field("world")
+    persona = place_field("persona")
 
     @property
     def place(self) -> dict[str, Any]:

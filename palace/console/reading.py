@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -15,9 +14,8 @@ from memories.admin.base import steps_for
 from memories.callers import COMMAND_LINE
 from memories.errors import NotFound
 from memories.models import HOLDING, Drawer, Kind, Status
-from palace.console.pages import FilterForm, render_page
+from palace.console.pages import PAGE_SIZE, FilterForm, paginate, render_page
 
-PAGE_SIZE = 20
 PLOT_SIZE = 200  # the side of the calibration plot, in SVG units
 
 
@@ -32,7 +30,7 @@ def diary(request: HttpRequest) -> HttpResponse:
         "diary",
         _("Diary"),
         form=form,
-        rows=_paginate(request, entries.order_by("-occurred_at", "-pk")),
+        rows=paginate(request, entries.order_by("-occurred_at", "-pk")),
     )
 
 
@@ -46,7 +44,7 @@ def topics(request: HttpRequest) -> HttpResponse:
         .order_by("-state", "-titled_size", "pk")
     )
     return render_page(
-        request, "topics", _("Topics"), form=form, rows=_paginate(request, largest, 3 * PAGE_SIZE)
+        request, "topics", _("Topics"), form=form, rows=paginate(request, largest, 3 * PAGE_SIZE)
     )
 
 
@@ -59,7 +57,7 @@ def topic(request: HttpRequest, id: str) -> HttpResponse:
         request,
         "topic",
         family.title,
-        rows=_paginate(request, members, 2 * PAGE_SIZE),
+        rows=paginate(request, members, 2 * PAGE_SIZE),
         **_summary_context(family),
     )
 
@@ -70,7 +68,7 @@ def volume_list(request: HttpRequest) -> HttpResponse:
         "wing"
     )
     return render_page(
-        request, "volumes", _("Volumes"), form=form, rows=_paginate(request, shown.order_by("-pk"))
+        request, "volumes", _("Volumes"), form=form, rows=paginate(request, shown.order_by("-pk"))
     )
 
 
@@ -123,10 +121,6 @@ def self_knowledge(request: HttpRequest) -> HttpResponse:
         },
         records=track_record.records_of(held.select_related("drawer").order_by("-pk")[:100], cases),
     )
-
-
-def _paginate(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZE) -> Any:
-    return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
 def _summary_context(row: Family | Volume) -> dict[str, Any]:

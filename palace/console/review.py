@@ -1,16 +1,16 @@
 """The review page, which lists everything that awaits the owner's decision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from contacts.admin.deliveries import Settle
-from contacts.admin.tasks import Cancel, Confirm
+from contacts.admin.tasks import Cancel, Confirm, Edit
 from contacts.holds import Hold
 from contacts.models import Delivery, Task
 from knowledge.admin import facts, organising
@@ -19,13 +19,27 @@ from memories.admin import corrections
 from memories.admin.actions import ActionForm
 from memories.callers import COMMAND_LINE
 from memories.corrections.review import with_review_details
-from memories.models import Doubt, Drawer, Evidence
+from memories.drawers.versions import corrections_against
+from memories.models import HOLDING, Doubt, Drawer, Evidence
 from memories.models.drawers import FOR_REVIEW
+from memories.text.diffs import differences
 from palace.console.pages import render_page
 
 ROWS_SHOWN = 25
 EVIDENCE_SHOWN = 3
 MOST_COUNTED = 1000
+MOST_COMPARED = 4000  # characters
+
+
+class Sides(NamedTuple):
+    old_heading: Any
+    old: str
+    new_heading: Any
+    new: str
+
+    @property
+    def runs(self) -> list[tuple[str, str]]:
+        return differences(self.old[:MOST_COMPARED], self.new[:MOST_COMPARED])
 
 
 @dataclass
@@ -38,18 +52,23 @@ class Queue:
     listing: str  # the URL name of the admin list that the buttons post to
     steps: Sequence[type[ActionForm]]
     rows: QuerySet[Any]
+    # For a row about changed words, the earlier and the later ones, each under its heading.
+    sides: Callable[[Any], list[Sides]] = lambda row: []
 
     @cached_property
     def count(self) -> int:
         return self.rows.values("pk")[:MOST_COUNTED].count()
 
     @property
-    def shown(self) -> QuerySet[Any]:
-        return self.rows.order_by("-pk")[:ROWS_SHOWN]
+    def shown(self) -> list[tuple[Any, list[Sides], list[type[ActionForm]]]]:
+        return [
+            (row, self.sides(row), [step for step in self.steps if step.suits(row)])
+            for row in self.rows.order_by("-pk")[:ROWS_SHOWN]
+        ]
 
     @property
-    def actions(self) -> list[tuple[str, Any]]:
-        return [(step.name, step.title) for step in self.steps]
+    def bulk_steps(self) -> list[type[ActionForm]]:
+        return [step for step in self.steps if step not in (corrections.Reword, Edit)]
 
 
 def review(request: HttpRequest) -> HttpResponse:
@@ -59,15 +78,18 @@ def review(request: HttpRequest) -> HttpResponse:
 
 def review_queues() -> list[Queue]:
     # Revised evidence is shown first, because it is usually why the drawer needs review.
-    links = Evidence.objects.in_force().select_related("cited").order_by("-cited__revision", "pk")
+    links = (
+        Evidence.objects.in_force()
+        .select_related("cited__superseded_by")
+        .order_by("-cited__revision", "pk")
+    )
+    then = Drawer.history.filter(id=OuterRef("cited"), revision=OuterRef("revision"))
+    links = links.annotate(text_then=Subquery(then.values("text")[:1]))
     drawers = with_review_details(Drawer.objects.filter(FOR_REVIEW), COMMAND_LINE).prefetch_related(
         Prefetch("evidence", links[:EVIDENCE_SHOWN], "links")
     )
-    on_drawers = (
-        "drawer",
-        "admin:memories_review_changelist",
-        [corrections.Accept, corrections.Reject],
-    )
+    in_doubt = drawers.filter(unreviewed=False)
+    on_drawers = ("drawer", "admin:memories_review_changelist")
     proposals = Proposal.objects.open().for_showing()
     on_pairs = (
         "proposal",
@@ -81,13 +103,28 @@ def review_queues() -> list[Queue]:
     ]
     return [
         Queue(
-            "stale",
-            _("Inferences whose evidence changed"),
+            "changed",
+            _("Changes that agents made"),
             *on_drawers,
-            drawers.filter(unreviewed=False).exclude(doubt=Doubt.CONFLICT),
+            [corrections.KeepChange, corrections.UndoChange, corrections.Reword],
+            drawers.filter(unreviewed=True),
+            _before_and_after,
         ),
         Queue(
-            "changed", _("Changes that agents made"), *on_drawers, drawers.filter(unreviewed=True)
+            "stale",
+            _("Conclusions that may no longer hold"),
+            *on_drawers,
+            [corrections.StillHolds, corrections.NoLongerHolds, corrections.Reword],
+            in_doubt.exclude(doubt__in=[Doubt.CONFLICT, Doubt.REPEATS]),
+            _evidence_then_and_now,
+        ),
+        Queue(
+            "repeats",
+            _("New words that undo a correction"),
+            *on_drawers,
+            [corrections.UseNewWords, corrections.KeepCorrection, corrections.Reword],
+            in_doubt.filter(doubt=Doubt.REPEATS),
+            _correction_and_file,
         ),
         Queue(
             "conflicts",
@@ -108,7 +145,7 @@ def review_queues() -> list[Queue]:
             _("Suggested reminders"),
             "suggestion",
             "admin:contacts_suggestion_changelist",
-            [Confirm, Cancel],
+            [Confirm, Cancel, Edit],
             Task.objects.suggestions()
             .filter(~Q(obstacle=Hold.NO_CHANNEL))
             .select_related("drawer"),
@@ -123,4 +160,30 @@ def review_queues() -> list[Queue]:
             .select_related("policy")
             .prefetch_related("attempts"),
         ),
+    ]
+
+
+def _before_and_after(drawer: Any) -> list[Sides]:
+    pairs = [(old, drawer) for old in drawer.replaces]
+    pairs += [(drawer, drawer.replaced_by)] if drawer.replaced_by else []
+    return [Sides(_("Before"), old.text, _("After"), new.text) for old, new in pairs]
+
+
+def _evidence_then_and_now(drawer: Any) -> list[Sides]:
+    sides = []
+    for link in drawer.links:
+        cited = link.cited
+        now = cited.superseded_by or cited
+        # Evidence that was withdrawn has no words left, so its status stands in for them.
+        is_gone = now.status not in HOLDING
+        heading = now.get_status_display() if is_gone else _("Its evidence now")
+        then = link.text_then or cited.text
+        sides.append(Sides(_("Its evidence then"), then, heading, "" if is_gone else now.text))
+    return sides
+
+
+def _correction_and_file(drawer: Drawer) -> list[Sides]:
+    return [
+        Sides(_("Your correction"), each.text, _("The new words"), drawer.text)
+        for each in corrections_against(drawer)
     ]

@@ -1,4 +1,4 @@
-"""The page for browsing and searching memories, and the recall lab, which explains a search."""
+"""The page for browsing and searching memories."""
 
 from datetime import timedelta
 from typing import Any
@@ -8,27 +8,27 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
+from memories.admin import corrections
 from memories.admin.actions import operate
-from memories.admin.base import end_of_day
-from memories.callers import console_caller
+from memories.admin.fields import DayField
+from memories.admin.notes import Move
+from memories.admin.wording import plain
 from memories.errors import PalaceError
 from memories.models import Drawer, Origin, Status, Wing
 from memories.models.drawers import of_kinds
 from memories.serializers.drawers import KINDS
 from memories.text.dates import parse_moment
 from palace.console.pages import (
-    DayField,
     ScopeForm,
     browsable_drawers,
     optional_choice,
     render_page,
 )
-from palace.context.search import SEARCH_TOKENS, WORTH_READING
-from palace.context.wake_up import wake_up
+from palace.context.search import WORTH_READING
 
 PAGE_SIZE, HITS_SHOWN = 30, 15
 
-CANDIDATES_SHOWN, DROPPED_SHOWN = 10, 40
+BULK_STEPS = [Move, corrections.Archive, corrections.Erase]
 
 
 class BrowseForm(ScopeForm):
@@ -59,7 +59,7 @@ def browse(request: HttpRequest) -> HttpResponse:
         drawers, notes, following = *_run_search(request, asked), None
     else:
         if "query" in asked:
-            notes = [_("Recall has only what is active, so this looks for the exact words.")]
+            notes = [_("Agents recall only what is in use, so this looks for the exact words.")]
         rows = _list_drawers(form.given.get("wing"), asked, status)
         drawers = list((rows.filter(pk__lt=cursor) if cursor else rows)[: PAGE_SIZE + 1])
         drawers, following = (
@@ -76,6 +76,7 @@ def browse(request: HttpRequest) -> HttpResponse:
         notes=[*form.errors.get("query", ()), *form.errors.get("wing", ()), *notes],
         is_recall="query" in asked and not status,
         following=following,
+        bulk_steps=[Move, corrections.Restore] if status else BULK_STEPS,
         wings=Wing.objects.all(),
         wing=wing,
         rooms=wing.rooms.order_by("name") if wing else (),
@@ -88,11 +89,13 @@ def _run_search(request: HttpRequest, asked: dict[str, Any]) -> tuple[list[Any],
     try:
         reply = operate(request, "search", limit=HITS_SHOWN, min_score=WORTH_READING, **asked)
     except PalaceError as error:
-        return [], [str(error)]
+        return [], [plain(str(error))]
     found = Drawer.objects.with_places().in_bulk(
         [hit["id"] for hit in reply["results"]], field_name="uid"
     )
-    return [found[hit["id"]] for hit in reply["results"] if hit["id"] in found], reply["notes"]
+    return [found[hit["id"]] for hit in reply["results"] if hit["id"] in found], list(
+        map(plain, reply["notes"])
+    )
 
 
 def _list_drawers(wing: Wing | None, asked: dict[str, Any], status: str) -> QuerySet[Drawer]:
@@ -115,76 +118,3 @@ def _list_drawers(wing: Wing | None, asked: dict[str, Any], status: str) -> Quer
     if kind := asked.get("kind"):
         drawers = drawers.filter(of_kinds([kind]))
     return drawers.with_places().order_by("-pk")
-
-
-def _number_field(label: Any, placeholder: float) -> forms.FloatField:
-    return forms.FloatField(
-        label=label,
-        required=False,
-        widget=forms.NumberInput({"placeholder": placeholder, "step": "any"}),
-    )
-
-
-class LabForm(ScopeForm):
-    query = forms.CharField(label=_("Query"), required=False, max_length=20_000)
-    room = forms.CharField(label=_("Room"), required=False)
-    as_of = DayField(label=_("As of"))
-    mode = forms.ChoiceField(
-        label=_("Mode"), required=False, choices=[("", _("Fast")), ("deep", _("Deep"))]
-    )
-    word_weight = _number_field(_("Weight of words"), 1)
-    vector_weight = _number_field(_("Weight of meaning"), 1)
-    mmr_lambda = _number_field(_("Relevance over variety"), 0.7)
-    min_score = _number_field(_("Lowest score"), 0)
-    budget = forms.IntegerField(
-        label=_("Budget in tokens"),
-        required=False,
-        widget=forms.NumberInput({"placeholder": SEARCH_TOKENS}),
-    )
-
-
-def lab(request: HttpRequest) -> HttpResponse:
-    form = LabForm(request)
-    asked, place = form.as_arguments, form.place
-    as_of = end_of_day(form.given["as_of"]) if "as_of" in form.given else None
-    when = {"as_of": as_of.isoformat()} if as_of else {}
-    asked |= when
-    found: dict[str, Any] = {}
-    try:
-        found["waking"] = wake_up(caller=console_caller(request), as_of=as_of, **place)
-        if "query" in asked:
-            reply = operate(request, "search", explain=True, **{"budget": SEARCH_TOKENS} | asked)
-            found |= _explanation_context(reply)
-            found |= {
-                "search": reply,
-                "prompt": operate(request, "recall", query=asked["query"], **place, **when),
-            }
-    except PalaceError as error:
-        found["error"] = str(error)
-    return render_page(request, "lab", _("Recall lab"), form=form, **found)
-
-
-def _explanation_context(reply: dict[str, Any]) -> dict[str, Any]:
-    stages, dropped = reply["explain"]["stages"], reply["explain"]["dropped"]
-    for stage in stages:
-        stage["best"] = sorted(stage["candidates"], key=lambda each: -each["score"])[
-            :CANDIDATES_SHOWN
-        ]
-    # The candidates that were dropped last came nearest to being shown.
-    rows = [
-        *reply["results"],
-        *dropped[-DROPPED_SHOWN:],
-        *(each for stage in stages for each in stage["best"]),
-    ]
-    drawers = Drawer.objects.with_places().in_bulk({row["id"] for row in rows}, field_name="uid")
-    for row in rows:
-        row["drawer"] = drawers.get(row["id"])
-        row["signals"] = sorted(
-            reply["explain"]["signals"].get(row["id"], {}).items(), key=lambda pair: -pair[1]
-        )
-    return {
-        "stages": stages,
-        "milliseconds": sum(stage["milliseconds"] for stage in stages) or 1,
-        "dropped": dropped[-DROPPED_SHOWN:][::-1],
-        "all_dropped": len(dropped),
-    }

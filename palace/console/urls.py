@@ -5,12 +5,15 @@ from django.urls import path
 from palace.console import (
     dates,
     graphs,
+    lab,
     maintenance,
+    offers,
     overview,
     reading,
     review,
     rules,
     search,
+    sessions,
     settings,
 )
 from palace.console.pages import View, owner_only
@@ -19,11 +22,14 @@ PAGES: dict[str, tuple[str, View]] = {
     "overview": ("", overview.overview),
     "memories": ("browse/", search.browse),
     "rules": ("rules/", rules.rules),
+    "add_rule": ("rules/add/", rules.add_rule),
+    "sessions": ("sessions/", sessions.session_list),
+    "session": ("sessions/<slug:id>/", sessions.session),
     "review": ("review/", review.review),
     "timeline": ("timeline/", dates.timeline),
     "calendar": ("calendar/", dates.calendar_page),
     "graph": ("graph/", graphs.graph),
-    "lab": ("lab/", search.lab),
+    "lab": ("lab/", lab.lab),
     "diary": ("entries/", reading.diary),
     "topics": ("topics/", reading.topics),
     "topic": ("topics/<slug:id>/", reading.topic),
@@ -31,11 +37,14 @@ PAGES: dict[str, tuple[str, View]] = {
     "volume": ("volumes/<slug:id>/", reading.volume),
     "self_knowledge": ("self-knowledge/", reading.self_knowledge),
     "settings": ("settings/", settings.settings),
+    "time_zone": ("settings/time-zone/", settings.change_zone),
     "maintenance": ("maintenance/", maintenance.maintenance),
 }
-# These routes perform an action or download a file.
+# These routes perform an action, fill a field or download a file.
 ACTIONS: dict[str, tuple[str, View]] = {
-    "set_rule": ("rules/set/", rules.set_rule),
+    "change_rule": ("rules/<str:id>/<slug:action>/", rules.change_rule),
+    "names": ("offers/names/<slug:kind>/", offers.names),
+    "pick": ("offers/memories/", offers.memories),
     "back_up": ("maintenance/backups/", maintenance.back_up),
     "backup": ("maintenance/backups/<str:name>", maintenance.download),
     "doctor": ("maintenance/doctor/", maintenance.doctor),

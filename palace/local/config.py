@@ -44,6 +44,15 @@ class Config:
         """Return a setting that must not come from the environment of whoever started Palace."""
         return self._file.get(name, "")
 
+    def save(self, name: str, value: str) -> None:
+        """Write a setting into the file, in place of any line that sets it."""
+        file = self._home.settings_file
+        lines = [
+            x for x in _lines_of(file) if not (m := _LINE.fullmatch(x.strip())) or m[1] != name
+        ]
+        write_private(file, "\n".join([*lines, f"{name}={value}\n"]))
+        self._file[name] = value
+
     def words(self, name: str) -> list[str]:
         """Return a setting that is a list, separated by commas or spaces."""
         return self.get(name).replace(",", " ").split()
@@ -138,12 +147,16 @@ def _read_settings(file: Path) -> dict[str, str]:
         write_private(file, _TEMPLATE, replace=False)
     if file.stat().st_mode & 0o077:  # the file holds keys, and an editor may have opened it up
         file.chmod(0o600)
-    data = file.read_bytes()
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     values = {}
-    for number, line in enumerate(data.decode(encoding, errors="replace").splitlines(), 1):
+    for number, line in enumerate(_lines_of(file), 1):
         if match := _LINE.fullmatch(line.strip()):
             values[match[1]] = match[2] or match[3] or match[4] or ""
         elif line.strip() and not line.lstrip().startswith("#"):
             raise InvalidInput(f"Line {number} of {file} is not NAME=value. Correct or remove it.")
     return values
+
+
+def _lines_of(file: Path) -> list[str]:
+    data = file.read_bytes()
+    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    return data.decode(encoding, errors="replace").splitlines()

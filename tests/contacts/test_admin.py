@@ -39,7 +39,7 @@ def test_a_policy_is_added_changed_and_tested(offline_scene, console):
 
     assert "Cannot connect" in apply(console, POLICIES, "test", phone).text
     offline_scene.host.listen()
-    assert "Done" in apply(console, POLICIES, "test", phone).text
+    assert "test message is sent" in apply(console, POLICIES, "test", phone).text
     assert [each.message["type"] for each in offline_scene.host.arrivals] == ["contact.test"]
 
 
@@ -49,7 +49,7 @@ def test_the_owner_confirms_only_the_words_that_were_shown(scene, console):
     assert "Water the pears." in console.get(SUGGESTIONS).text
     seen = opened(console, SUGGESTIONS, "confirm", task := Task.objects.get())
     scene.act("update", planned, text="Sell the farm.")
-    assert "Somebody changed it" in apply(console, SUGGESTIONS, "confirm", task, **seen).text
+    assert "has changed since" in apply(console, SUGGESTIONS, "confirm", task, **seen).text
 
     apply(console, TASKS, "edit", task, **opened(console, TASKS, "edit", task) | {"text": "Pick."})
     page = apply(
@@ -74,7 +74,7 @@ def test_a_task_is_added_and_its_uncertain_delivery_settled(scene, console):
         "kind": "reminder",
         "recurrence": "none",
     }
-    apply(console, f"{TASKS}add/", wing=Wing.objects.first().pk, **form)
+    apply(console, f"{TASKS}add/", wing=Wing.objects.first().name, **form)
     scene.answer(500)
     scene.run()
     assert "Prune." in console.get(UNCERTAIN).text

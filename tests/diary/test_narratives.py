@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from diary.models import Narrative, Writing
+from diary.models import Narrative, Volume, Writing
 from diary.narratives import requests, writing
 from knowledge.models import Family, Membership
 from memories import jobs
@@ -225,14 +225,13 @@ def test_a_drawer_that_is_removed_during_writing_does_not_survive_in_the_narrati
 def test_the_console_makes_a_volume_and_has_it_written_up(narrate, console):
     note = add("#pear")
     apply(
-        console, "/admin/diary/volume/add/", wing=note.wing_id, new_title="Spring", entries=note.uid
-    )
-    apply(
         console,
-        "/admin/diary/narrative/add/",
-        form="volume",
-        subject=call("list_volumes")["results"][0]["id"],
+        "/admin/diary/volume/add/",
+        wing=note.wing.name,
+        new_title="Spring",
+        entries=note.uid,
     )
+    apply(console, "/admin/diary/volume/", "summarise", Volume.objects.get())
     work("narrate")
     apply(console, "/admin/diary/narrative/", "publish", Narrative.objects.get())
     assert "Told: #pear" in call("wake_up", wing="notes")["text"]

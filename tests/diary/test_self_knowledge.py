@@ -295,7 +295,7 @@ def test_an_agent_does_it_all_through_its_tools():
 
 def test_the_owner_does_it_all_in_the_console(console):
     said = add("Be blunt.")
-    place = {"wing": said.wing_id, "evidence": said.uid}
+    place = {"wing": said.wing.name, "evidence": said.uid}
     apply(console, "/admin/diary/agreement/add/", text="I am blunt.", **place)
     apply(
         console,
@@ -322,11 +322,11 @@ def test_the_owner_does_it_all_in_the_console(console):
             outcome=outcome,
             evidence=add("Good.").uid,
         )
-    assert "Brier score 0.562 over 1 case" in console.get("/admin/diary/hypothesis/").text
+    assert "Brier score 0.563. Cases: 1." in console.get("/admin/diary/hypothesis/").text
 
-    apply(console, "/admin/diary/checkpoint/add/", wing=said.wing_id, goals="One\r\nTwo")
+    apply(console, "/admin/diary/checkpoint/add/", wing=said.wing.name, goals="One\r\nTwo")
     apply(console, "/admin/diary/entry/add/", agent="wren", text="Dear diary.")
-    apply(console, "/admin/diary/commitment/add/", wing=said.wing_id, text="I will.")
+    apply(console, "/admin/diary/commitment/add/", wing=said.wing.name, text="I will.")
     apply(
         console,
         "/admin/diary/commitment/",

@@ -268,7 +268,9 @@ def test_the_console_sets_and_tests_roles_that_share_a_model(console, model_serv
     apply(console, "/admin/memories/modelrole/add/", roles=["summary", "vision"], **terms)
     roles = list(ModelRole.objects.all())
     assert {(each.endpoint, each.model) for each in roles} == {(model_server.url, "one")}
-    assert "It sees pictures." in apply(console, "/admin/memories/modelrole/", "test", *roles).text
+    assert (
+        "answered as it should" in apply(console, "/admin/memories/modelrole/", "test", *roles).text
+    )
 
 
 def test_a_key_does_not_follow_a_role_to_another_host(give, model_server):

@@ -1,11 +1,11 @@
-// In the review queue, an action is offered once something is chosen.
-document.addEventListener("change", ({ target }) => {
-  const queue = target.closest(".queue");
-  if (!queue) return;
-  const boxes = [...queue.querySelectorAll("[name=_selected_action]")];
-  if ("chooseAll" in target.dataset) boxes.forEach((box) => (box.checked = target.checked));
+// The actions on ticked rows are offered once something is ticked.
+document.addEventListener("change", ({ target: { form, dataset, checked } }) => {
+  if (!form?.matches(".bulk")) return;
+  const boxes = [...form.elements].filter((each) => each.name === "_selected_action");
+  if ("chooseAll" in dataset) boxes.forEach((box) => (box.checked = checked));
   const isChosen = boxes.some((box) => box.checked);
-  queue.querySelectorAll("button").forEach((button) => (button.disabled = !isChosen));
+  form.classList.toggle("in-use", isChosen);
+  form.querySelectorAll("button").forEach((button) => (button.disabled = !isChosen));
 });
 
 // A double click sends a form once.

@@ -223,7 +223,7 @@ def test_the_console_uploads_several_files_and_links_to_a_page(tmp_path, console
     with paths[0].open("rb") as good, paths[1].open("rb") as bad:
         form = {"chosen": [bad, good], "wing": "w", "apply": ""}
         page = console.post("/admin/memories/source/add/", form).text
-    assert ("b.docx: It is damaged" in page, "a.pdf: 1 drawer added" in page) == (True, True)
+    assert ("b.docx: It is damaged" in page, "a.pdf: memories added: 1" in page) == (True, True)
 
     link = f"/admin/memories/source/{Source.objects.get().uid}/original/"
     assert (

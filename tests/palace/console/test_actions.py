@@ -32,7 +32,7 @@ def test_a_correction_goes_through_the_operation(console):
     said, echo = add("We leave on Monday.\nEarly."), add("So we leave on Monday.")
     derived = infer("Pack on Sunday.", said)
     form = console.post(DRAWERS, {"action": "correct", "_selected_action": said.pk})
-    assert "One drawer rests on this" in form.text
+    assert "One memory was derived from this" in form.text
 
     answers = {"text": "We leave on Friday.\r\nEarly.", "reason": "Typo", "expected_revision": 1}
     page = apply(console, DRAWERS, "correct", said, **answers)
@@ -66,8 +66,7 @@ def test_the_historys_revert_is_a_roll_back(console):
 def test_bulk_actions_revise_review_and_erase(console):
     drawers = [add("One."), add("Two.")]
     derived = infer("Three.", drawers[0])
-    assert "required" in apply(console, DRAWERS, "retract", *drawers).text
-    apply(console, DRAWERS, "retract", *drawers, reason="Wrong")
+    assert "For each of the 2" in apply(console, DRAWERS, "archive", *drawers).text
     assert texts() == []
     apply(console, "/admin/memories/review/", "accept", derived)
     assert texts() == ["Three."]
@@ -79,19 +78,49 @@ def test_bulk_actions_revise_review_and_erase(console):
     assert not Drawer.history.exists()
 
 
-def test_turns_are_refiled(console):
+def test_what_is_the_matter_decides_what_becomes_of_a_memory(console):
+    wrong, old, older = add("Bo is in Oslo."), add("We use npm."), add("We use bower.")
+    apply(console, DRAWERS, "correct", wrong, text=wrong.text, has_no_truth="on")
+    assert list(apply(console, DRAWERS, "supersede", old).context["step"].errors) == ["by"]
+    apply(console, DRAWERS, "supersede", old, **{"by-note": "We use pnpm."})
+    apply(console, DRAWERS, "supersede", older, by=saying("pnpm").uid)
+    assert statuses(wrong, old, older) == ["refuted", "superseded", "superseded"]
+    assert (texts(), saying("pnpm").wing) == (["We use pnpm."], old.wing)
+
+
+def test_a_new_note_is_not_kept_if_its_form_is_refused(console):
+    answers = {"wing": "a", "subject": "Bo", "predicate": "drives", "object": "a van"}
+    dates = {"valid_from": "2024-01-01", "valid_to": "2020-01-01", "evidence-note": "I saw it."}
+    page = apply(console, f"{FACTS}add/", **answers, **dates)
+    assert (list(page.context["step"].errors), texts()) == (["valid_to"], [])
+    assert "I saw it." in page.text
+
+    apply(console, f"{FACTS}add/", **answers, **{"evidence-note": "I saw it."})
+    fact = Fact.objects.get().drawer
+    assert (fact.origin, fact.evidence.get().cited.text) == ("user", "I saw it.")
+
+
+def test_only_ticked_turns_move_and_a_wing_is_not_taken_for_a_world(console):
     converse("Ana: One.", "Ana: Two.", "Ana: Three.", "Ana: Four.")
-    ticked, answers = (saying("Three"), saying("One")), {"world": "oz", "reason": "Play"}
-    assert "Memories moved: 2." in apply(console, DRAWERS, "refile", *ticked, **answers).text
-    assert texts(world="real") == ["Two.", "Four."]
-    apply(console, DRAWERS, "refile", *ticked, between="on", **answers)
-    assert texts(world="real") == ["Four."]
+    ticked, note = (saying("Three"), saying("One")), add("Five.", wing="shop")
+    assert list(apply(console, DRAWERS, "move", *ticked, world="shop").context["step"].errors) == [
+        "world"
+    ]
+    assert "(oz): 2." in apply(console, DRAWERS, "move", *ticked, world="oz").text
+    assert texts(world="real") == ["Two.", "Four.", "Five."]
+    apply(console, DRAWERS, "move", *ticked, between="on", world="oz")
+    assert texts(world="real") == ["Four.", "Five."]
+
+    page = apply(console, DRAWERS, "move", saying("Four"), note, wing="farm", room="bees")
+    assert "moved to farm / bees: 2." in page.text
+    assert texts(wing__name="farm", room__name="bees") == ["Four.", "Five."]
 
 
-def test_notes_are_moved(console):
-    one, _two, three = (add(text) for text in ("One.", "Two.", "Three."))
-    apply(console, DRAWERS, "move", one, three, wing="shop")
-    assert sorted(texts(wing__name="shop")) == ["One.", "Three."]
+def test_a_move_out_of_a_private_wing_says_so_first(console):
+    note = add("A secret.", wing="health")
+    call("update_wing", wing="health", sharing="private")
+    form = console.post(DRAWERS, {"action": "move", "_selected_action": note.pk})
+    assert "health is private" in form.text
 
 
 def test_a_merge_makes_a_wing_private_only_if_the_owner_agrees(console):
@@ -129,7 +158,7 @@ def test_finishing_a_superseded_checkpoint_leaves_the_live_one(console):
 def test_an_open_form_does_not_undo_a_newer_change_unasked(console):
     def send(form):
         sent = dict(re.findall(r'name="(opened-\w+)" value="(\w+)"', form.text))
-        return apply(console, page, "set_entity", bo, rename="Bob", type="", **sent)
+        return apply(console, page, "set_entity", bo, entity_name="Bob", type="", **sent)
 
     call("set_entity", wing="farm", name="Bo")
     page, bo = "/admin/knowledge/entity/", Entity.objects.get()
@@ -160,33 +189,34 @@ def employers(console, as_of):
 
 
 def test_a_fact_follows_the_one_that_ended_and_its_dates_can_be_changed(console):
-    fact = {"wing": add("x").wing_id, "subject": "Tom", "predicate": "works at"}
+    fact = {"wing": "notes", "subject": "Tom", "predicate": "works at"}
     apply(console, f"{FACTS}add/", **fact, object="Acme")
-    apply(console, FACTS, "invalidate_fact", acme := Fact.objects.get(), at="2024-03")
+    apply(console, FACTS, "invalidate_fact", acme := Fact.objects.get(), at="2024-03-01")
     assert 'value="invalidate_fact"' not in console.get(f"{FACTS}{acme.pk}/change/").text
     assert "holds from 2024-03-01" in apply(console, f"{FACTS}add/", **fact, object="Birch").text
     assert (employers(console, "2019"), employers(console, "2025")) == (["Acme"], ["Birch"])
 
-    apply(console, FACTS, "change_dates", Fact.objects.latest("pk"), valid_from="2025-06")
+    apply(console, FACTS, "change_dates", Fact.objects.latest("pk"), valid_from="2025-06-01")
     assert (employers(console, "2025"), employers(console, "2026")) == ([], ["Birch"])
 
 
-def test_retracting_a_mistaken_successor_lets_the_old_value_hold_again(console):
+def test_refuting_a_mistaken_successor_lets_the_old_value_hold_again(console):
     call("add_fact", wing="a", subject="Tom", predicate="works at", object="Acme")
     apply(console, FACTS, "supersede_fact", Fact.objects.get(), object="Birch")
     today = str(timezone.localdate())
     assert employers(console, today) == ["Birch"]
-    apply(console, FACTS, "retract", Fact.objects.latest("pk"), reason="Wrong Tom", reopen="on")
+    apply(console, FACTS, "refute", Fact.objects.latest("pk"), reason="Wrong Tom", reopen="on")
     assert employers(console, today) == ["Acme"]
 
 
 def test_facts_are_added_changed_settled_and_read_as_of_a_date(console):
-    fact = {"wing": add("x").wing_id, "subject": "Ana", "predicate": "lives in"}
+    fact = {"wing": "notes", "subject": "Ana", "predicate": "lives in"}
     apply(console, "/admin/knowledge/predicate/add/", predicate="lives in")
-    apply(console, f"{FACTS}add/", **fact, object="Porto", valid_from="2010")
-    apply(console, FACTS, "supersede_fact", Fact.objects.get(), object="Oslo", at="2015")
+    apply(console, f"{FACTS}add/", **fact, object="Porto", valid_from="2010-01-01")
+    apply(console, FACTS, "supersede_fact", Fact.objects.get(), object="Oslo", at="2015-01-01")
     assert (
-        "It waits" in apply(console, f"{FACTS}add/", **fact, object="Bonn", valid_from="2020").text
+        "It waits"
+        in apply(console, f"{FACTS}add/", **fact, object="Bonn", valid_from="2020-01-01").text
     )
     apply(
         console,
@@ -195,7 +225,7 @@ def test_facts_are_added_changed_settled_and_read_as_of_a_date(console):
         Conflict.objects.get(),
         keep="succession",
     )
-    apply(console, FACTS, "invalidate_fact", Fact.objects.last(), at="2025")
+    apply(console, FACTS, "invalidate_fact", Fact.objects.last(), at="2025-01-01")
 
     for year, towns in {"2012": ["Porto"], "2015": ["Oslo"], "2024": ["Bonn"], "2025": []}.items():
         shown = console.get(FACTS, {"q": "ana", "as_of": year}).context["cl"].result_list
@@ -205,14 +235,14 @@ def test_facts_are_added_changed_settled_and_read_as_of_a_date(console):
 def test_entities_and_tunnels_are_managed(console):
     page, one, two = "/admin/knowledge/entity/", add("x", room="one"), add("y", room="two")
     for name in ("Robert", "Bob"):
-        apply(console, f"{page}add/", wing=one.wing_id, called=name, aliases=f"Mr {name}")
+        apply(console, f"{page}add/", wing="notes", entity_name=name, aliases=f"Mr {name}")
     apply(console, page, "merge_entities", *Entity.objects.all(), into="robert")
     apply(
         console,
         page,
         "set_entity",
         Entity.objects.get(),
-        rename="Rob",
+        entity_name="Rob",
         aliases="Bob",
         type="person",
     )

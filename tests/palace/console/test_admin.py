@@ -17,6 +17,7 @@ from memories.models import Drawer, Job, Room, Source, Wing
 from memories.providers.endpoints import usage
 from palace.console.login import new_link
 from palace.models import LoginLink, Token
+from tests.support.console import jargon_in
 from tests.support.helpers import (
     AGENT,
     add,
@@ -151,6 +152,7 @@ def assert_its_pages_are_sound(console, model):
     row = rows[0]
 
     pages = [url(model, "changelist"), url(model, "change", row.pk), url(model, "history", row.pk)]
+    pages += [url(model, "add")] * bool(getattr(model_admin, "add_step", None))
     if model in (Wing, Room, Source):
         revert = url(model, "simple_history", row.pk, row.history.last().pk)
         assert console.post(revert).status_code == 404
@@ -160,10 +162,12 @@ def assert_its_pages_are_sound(console, model):
         form = console.post(pages[0], action, follow=True)
         assert ('name="apply"' if suited else "Nothing was changed") in form.text, step.name
         assert "<script>alert" not in form.text
+        assert not jargon_in(form), step.name
     for page in [*pages, reverse("admin:knowledge_room_map", query={"room": MARKUP})]:
         reply = console.get(page, follow=True)
         assert reply.status_code == 200, page
         assert "<script>alert" not in reply.text, page
+        assert not jargon_in(reply), page
         assert Client().get(page).status_code == 302
     assert console.get(url(model, "delete", row.pk)).status_code == 403
 
@@ -210,7 +214,9 @@ def test_merging_asks_first(console):
 
 def test_jobs_are_retried_and_tokens_revoked_from_their_lists(console, owner):
     job = Job.objects.create(kind="embed", state="failed")
-    console.post(url(Job, "changelist"), {"action": "retry", "_selected_action": job.pk})
+    console.post(
+        url(Job, "changelist"), {"action": "retry", "_selected_action": job.pk, "apply": ""}
+    )
     revoke = {"action": "revoke", "_selected_action": Token.objects.get().pk, "apply": ""}
     console.post(url(Token, "changelist"), revoke)
 

@@ -3,11 +3,15 @@
 import re
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from django.utils import translation
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.running import Palace, program
@@ -23,6 +27,7 @@ FLAGS = [
 ]
 MARKUP = '<img src=x onerror="alert(1)"><a href="/x">Zed</a>'
 PHONE = {"width": 375, "height": 740}
+FITS = "document.documentElement.scrollWidth <= innerWidth"
 expect.set_options(timeout=30_000)
 
 
@@ -76,6 +81,34 @@ def visit(browser, demo):
     assert not faults
 
 
+@pytest.fixture(params=["en", "zh-hans"])
+def language(request):
+    """The test's own `_` gives this language, so that it can name what is on the page."""
+    with translation.override(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def person(visit, language):
+    """Opens a page as somebody who reads English at a desk, or Chinese on a phone."""
+    return visit if language == "en" else partial(visit, locale="zh-CN", viewport=PHONE)
+
+
+def follow(within, name):
+    within.get_by_role("link", name=name, exact=True).first.click()
+
+
+def fill(page, label, words):
+    page.get_by_label(_(label), exact=True).fill(words)
+
+
+def send(page, report):
+    """Send an action's form, which must fit the screen, and expect its report."""
+    assert page.evaluate(FITS)
+    page.locator("[name=apply]").click()
+    expect(page.locator("#main")).to_contain_text(report)
+
+
 def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
 
@@ -90,7 +123,7 @@ def search(page, words):
 
 def test_only_a_link_logs_in(visit):
     expect(visit(storage_state=None).locator("body")).to_contain_text("palace console")
-    expect(visit().locator("#content")).to_contain_text("下周给妈妈打电话")
+    expect(visit().locator("#content")).to_contain_text("Never deploy the shop on a Friday.")
 
 
 def test_the_search_box_recalls_in_both_languages(visit):
@@ -104,77 +137,164 @@ def test_the_search_box_recalls_in_both_languages(visit):
 def test_a_correction_is_previewed_compared_and_rolled_back(visit):
     page = visit()
     search(page, "pickers and the tractor").filter(has_text="Six pickers").click()
-    page.locator("summary", has_text="Correct").click()
-    expect(page.locator(".correct")).to_contain_text("The harvest needs beds for six people.")
+    press(page, "It is wrong")
+    expect(page.locator(".note")).to_contain_text("The harvest needs beds for six people.")
     words = page.get_by_label("The right words")
     words.fill(words.input_value().replace("Six", "Eight"))
-    page.get_by_label("Reason").fill("Two more came")
-    press(page, "Save the correction")
-    expect(page.locator(".chosen > .words")).to_contain_text("Eight pickers")
+    send(page, "Agents now recall the new words.")
 
-    page.get_by_role("link", name="Compare revisions").click()
+    follow(page, "Compare revisions")
     expect(page.locator("del")).to_have_text("Six")
     expect(page.locator("ins")).to_have_text("Eight")
     page.get_by_role("link", name="Roll back to this").last.click()
-    page.get_by_label("Reason").fill("They left")
     press(page, "Roll back")
     expect(page.locator(".chosen > .words")).to_contain_text("Six pickers")
 
 
-def test_the_review_queue_shows_evidence_and_acts_on_all_that_is_chosen(visit):
-    page = visit("review/")
-    stale = page.locator("#stale")
-    expect(stale).to_contain_text("booked by 12 August")
-    expect(stale).to_contain_text("around 20 September")
-    stale.get_by_label("Choose all").check()
-    press(stale, "Reject")
-    press(page, "Reject")
-    expect(page.locator("#changed")).to_contain_text("within ten days")
-    expect(stale).to_have_count(0)
+def test_a_note_is_added_from_any_page_told_and_then_replaced(person, language):
+    wing, page = f"cellar-{language}", person("calendar/")
+    follow(page, _("Add a note"))
+    fill(page, "Note", "The cider rests in oak.")
+    page.get_by_label(_("Wing"), exact=True).focus()
+    expect(page.locator("datalist option", has_text="orchard")).to_be_attached()
+    fill(page, "Wing", wing)
+    send(page, _("The note is saved in %s.") % wing)
+    expect(page.locator(".calendar")).to_be_visible()
+
+    page.goto(f"/admin/?wing={wing}")
+    page.locator("#told .memory", has_text="rests in oak").locator(".text-link").click()
+    press(page, _("It is out of date"))
+    fill(page, "Or write a new note", "The cider rests in steel.")
+    send(page, _("Agents now recall the newer memory in its place."))
+    expect(page.locator(".chosen .note")).to_contain_text("rests in steel")
 
 
-def test_a_conflict_is_settled_with_the_usual_answer(visit):
-    page = visit("review/")
-    page.locator("#conflicts").get_by_label("Choose all").check()
-    press(page, "Settle")
-    expect(page.locator(".facts")).to_contain_text(re.compile("Challenger.*Valence"))
-    press(page, "Settle")
-    expect(page.locator("#changed")).to_be_visible()
-    expect(page.locator("#conflicts")).to_have_count(0)
+def test_a_line_that_agents_are_told_is_edited_rescoped_and_dropped(person, language):
+    old = {"en": "Never use pip in this project.", "zh-hans": "Always use uv."}[language]
+    new, page = f"Never install anything by hand ({language}).", person("?wing=shop")
+    line = page.locator("#told .memory", has_text=new)
+    follow(page.locator("#told .memory", has_text=old), _("Edit"))
+    fill(page, "The new words", new)
+    send(page, _("Agents are now told the new words."))
+    expect(page.locator("#told")).not_to_contain_text(old)
+
+    follow(line, _("Use in all wings"))
+    send(page, _("“%(text)s” now holds in all wings.") % {"text": new})
+    expect(line).to_contain_text(_("Holds in all wings"))
+    follow(line, pgettext("rules", "Drop"))
+    send(page, new)
+    expect(page.locator("#told")).not_to_contain_text(new)
 
 
-def test_a_suggested_contact_is_confirmed(visit):
-    page = visit("review/")
-    page.locator("#suggestions .item", has_text="pump quotes").get_by_role("checkbox").check()
-    press(page.locator("#suggestions"), "Confirm")
-    press(page, "Confirm")
-    expect(page.locator("#changed")).to_be_visible()
-    expect(page.locator("#suggestions")).to_have_count(0)
-    page.goto("/admin/contacts/task/")
-    expect(page.locator("#result_list")).to_contain_text("pump quotes")
+def test_a_session_shows_its_episodes_and_why_it_was_handed_each_memory(person):
+    page = person()
+    expect(page.locator("#hosts")).to_contain_text("Claude Code")
+    page.locator("#sessions a", has_text="her refund").click()
+    expect(page.get_by_role("navigation", name=_("Episodes"))).to_contain_text("shipping.py")
+    opening, first, *_others = page.locator(".handover").all()
+    expect(opening).to_contain_text(re.compile(f"{_('Your rules')}.*on a Friday", re.S))
+    expect(first).to_contain_text("within five days")
+    first.get_by_text(_("What matched")).first.click()
+    expect(first.locator("progress").first).to_be_visible()
+    assert page.evaluate(FITS)
 
 
-def test_an_upload_is_found_and_leads_to_its_original(visit, tmp_path):
-    (file := tmp_path / "蜂箱.md").write_text("# Bees\n\nThe hives stand behind the barn.\n")
-    page = visit("memories/source/")
-    page.get_by_role("link", name="Upload").first.click()
-    page.get_by_label("Files").set_input_files(file)
-    page.get_by_label("Wing").fill("orchard")
-    press(page, "Upload")
-    expect(page.locator("#result_list")).to_contain_text("蜂箱.md")
+def test_only_the_ticked_memories_move(person, language):
+    page = person("browse/?wing=orchard&origin=" + ("user" if language == "en" else "assistant"))
+    turns = page.locator(".item", has_text=re.compile("irrigation|valve"))
+    turns.first.get_by_role("checkbox").check()
+    turns.last.get_by_role("checkbox").check()
+    press(page, _("Move"))
+    expect(page.locator(".affected li")).to_have_count(2)
+    fill(page, "To the room", language)
+    send(page, f"orchard / {language}")
+    follow(page, language)
+    expect(page.locator(".item")).to_have_count(2)
 
-    search(page, "hives barn").filter(has_text="hives").click()
+
+def test_a_volume_is_made_by_searching_and_put_in_order(person, language):
+    page = person("diary/volume/add/")
+    fill(page, "Title", f"Pears ({language})")
+    fill(page, "Wing", "orchard")
+    for words in ("Shorten the new shoots", "Clean the pruning saw"):
+        fill(page, "Search your memories", words)
+        page.locator(".offered label", has_text=words).click()
+    press(page.locator(".picked .pick").last, _("Move up"))
+    send(page, _("The volume is saved."))
+    page.goto("/admin/volumes/")
+    page.get_by_text(f"Pears ({language})").click()
+    expect(page.locator(".line .words")).to_contain_text(["pruning saw", "new shoots"])
+
+
+def test_a_new_version_of_a_corrected_file_is_reviewed_side_by_side(person, language, tmp_path):
+    def upload(text):
+        file.write_text(f"The {language} hives stand behind the barn. {text}")
+        page.goto("/admin/memories/source/add/")
+        page.get_by_label(_("Files"), exact=True).set_input_files(file)
+        fill(page, "Wing", f"bees-{language}")
+        page.get_by_label(_("Replace the file of the same name")).check()
+        send(page, file.name)
+
+    def open_passage():
+        page.goto(f"/admin/browse/?wing=bees-{language}")
+        page.locator("a.words").click()  # which fails if there are two
+
+    page, file = person(), tmp_path / "蜂箱.md"
+    upload("There are six.")
+    open_passage()
+    press(page, _("It is wrong"))
+    fill(page, "The right words", f"The {language} hives stand behind the mill. There are six.")
+    send(page, "behind the mill")
+    upload("There are nine.")
+
+    page.goto("/admin/review/")
+    expect(page.locator("#repeats del")).to_contain_text(["mill", "six"])
+    expect(page.locator("#repeats ins")).to_contain_text(["barn", "nine"])
+    press(page, _("Use the new words"))
+    send(page, _("The new words have replaced your correction."))
+    expect(page).to_have_url(re.compile("/review/$"))
+    open_passage()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download").click()
+        follow(page, _("Download"))
     assert download.value.path().read_bytes() == file.read_bytes()
 
 
-def test_a_double_click_sends_a_form_once(visit):
-    page = visit("diary/entry/add/")
-    page.get_by_label("Agent").fill("robin")
-    page.locator("#content [name=text]").fill("Counted the crates.")
+@pytest.mark.parametrize(
+    ("queue", "shown", "button", "report"),
+    [
+        ("changed", "35", "Undo the change", "change is undone"),
+        ("conflicts", "Valence", "Choose which is right", "conflict is settled"),
+        ("suggestions", "pump quotes", "Yes, remind me", "reminder is confirmed"),
+    ],
+)
+def test_a_decision_in_review_returns_to_the_queue(visit, queue, shown, button, report):
+    page = visit("review/")
+    press(page.locator(f"#{queue} .item", has_text=shown), button)
+    send(page, report)
+    expect(page.locator("#stale")).to_contain_text("booked by 12 August")
+    expect(page.locator(f"#{queue}")).to_have_count(0)
+
+
+def test_a_reminders_error_is_beside_its_field_and_a_double_click_adds_one(person, language):
+    page = person("contacts/task/add/")
+    fill(page, "Message", f"Count the crates ({language}).")
+    fill(page, "When", "2090-05-01T10:00")
+    page.get_by_text(_("More options")).click()
+    fill(page, "Expires", "2090-04-01T10:00")
+    send(page, _("It must expire after it is due."))
+    expect(page.locator(".field:has([name=expires_at]) .error")).to_be_visible()
+
+    fill(page, "Expires", "")
     page.locator("[name=apply]").dblclick(delay=40)
-    expect(page.locator("#result_list tr", has_text="Counted the crates")).to_have_count(1)
+    expect(page.locator("#main")).to_contain_text("2090-05-01 10:00")
+    page.goto("/admin/contacts/task/")
+    expect(page.locator("#result_list tr", has_text=f"crates ({language})")).to_have_count(1)
+
+
+def test_the_lab_says_in_words_what_counted(person):
+    page = person("lab/?query=who+drives+the+tractor")
+    expect(page.locator(".signals").first).to_contain_text(_("It is close in meaning"))
+    assert page.evaluate(FITS)
 
 
 def test_maintenance_exports_one_wing(visit):
@@ -193,7 +313,7 @@ def click_dot(page, trace, number=0):
 
 def test_the_entity_graph_shows_names_as_text_and_leads_to_evidence(visit):
     page = visit("knowledge/fact/add/")
-    page.get_by_label("Wing").select_option("shop")
+    fill(page, "Wing", "shop")
     for name, value in {"subject": MARKUP, "predicate": "buys", "object": "cider"}.items():
         page.locator(f"#content [name={name}]").fill(value)
     page.locator("[name=apply]").click()
@@ -224,14 +344,14 @@ def test_both_graphs_are_drawn_in_3d(visit, of):
     expect(page.locator("#graph .no-webgl")).to_have_count(0)
 
 
-def test_every_page_fits_a_dark_phone_in_chinese(visit):
-    page = visit(viewport=PHONE, color_scheme="dark", locale="zh-CN")
+def test_every_page_fits_a_dark_phone(visit, language):
+    page = visit(viewport=PHONE, color_scheme="dark", locale=language)
     links = page.locator("#nav-sidebar-apps a").evaluate_all("all => all.map(a => a.href)")
     assert len(links) > 10
     for link in links:
         page.goto(link)
-        assert re.match(r"[\u4e00-\u9fff]", page.title()), link
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), link
+        assert page.title().removesuffix(" · Palace").isascii() == (language == "en"), link
+        assert page.evaluate(FITS), link
         expect(page.locator("html")).to_have_class(re.compile("dark"))
 
 

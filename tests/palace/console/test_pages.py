@@ -29,6 +29,7 @@ from palace.console.login import new_link
 from palace.console.urls import PAGES
 from palace.context.briefing import RECENT_SESSIONS
 from tests.support import CHECKOUT
+from tests.support.console import jargon_in
 from tests.support.helpers import (
     AGENT,
     add,
@@ -75,7 +76,8 @@ def fill(number):
     call("create_volume", title=words, entries=[family.uid, said.uid], **here)
     for verdict in Verdict.values[:2]:
         pairs.propose(note, add(f"{words} {verdict}", **here), verdict, words)
-    call("create_contact_policy", name=words, enabled=True)
+    if not number:
+        call("create_contact_policy", name=MARKUP, enabled=True)
     for confirmed in (False, True):
         call(
             "create_contact_task",
@@ -83,7 +85,7 @@ def fill(number):
             reason=words,
             due_at="2026-03-09",
             confirmed=confirmed,
-            policy=words,
+            policy=MARKUP,
             drawer=note.uid,
             **here,
         )
@@ -115,12 +117,14 @@ def fill(number):
 def addresses():
     ids = {"topic": Family.objects.earliest("pk").uid, "volume": Volume.objects.earliest("pk").uid}
     first = saying(f"{MARKUP} pears 0 said").pk
+    ids["session"] = Drawer.objects.get(pk=first).source.uid
     asked = {"query": f"{MARKUP} pears", "day": "2026-03-09"}
     return [
         *(reverse(f"console:{name}", args=[ids[name]] if name in ids else []) for name in PAGES),
         *(reverse(f"console:{name}", query=asked) for name in ("memories", "lab", "calendar")),
         reverse("console:memories", query={"wing": MARKUP}),
         reverse("console:graph", query={"of": "rooms", "start": MARKUP}),
+        reverse("console:pick", query={"query": "pears", "wing": MARKUP, "volume": ""}),
         reverse("admin:memories_drawer_change", args=[first]),
         reverse("admin:memories_drawer_compare", args=[first]),
     ]
@@ -133,6 +137,7 @@ def test_each_page_needs_a_login_has_a_policy_and_shows_text_as_text(console):
         reply = console.get(address)
         assert reply.status_code == 200, address
         assert "<script>alert" not in reply.text, address
+        assert not jargon_in(reply), address
         assert "script-src 'self' 'unsafe-eval';" in reply["Content-Security-Policy"]
         assert Client().get(address).url.startswith("/admin/login/")
     assert Client().get(reverse("console:export")).url.startswith("/admin/login/")
@@ -146,7 +151,9 @@ def test_each_page_takes_the_same_queries_for_more_rows(console):
         return len(asked)
 
     for number in range(RECENT_SESSIONS):  # a briefing reads each of so many sessions by itself
-        converse(f"Ana: Prune row {number}.", key=f"row {number}", time="2026-03-08T10:00Z")
+        converse(
+            f"Ana: Prune row {number}.", key=f"row {number}", wing=MARKUP, time="2026-03-08T10:00Z"
+        )
     counts = []
     for numbers in (range(2), range(2, 6)):
         for number in numbers:
@@ -159,7 +166,7 @@ def test_an_empty_palace_has_every_page_and_says_how_to_connect(console):
     for route, _view in PAGES.values():
         if "<" not in route:
             assert console.get(f"/admin/{route}").status_code == 200, route
-    assert "palace install claude-code" in console.get("/admin/").text
+    assert "palace setup" in console.get("/admin/").text
 
 
 @pytest.mark.parametrize("value", ["\0", "-1", "9" * 30, "0001-01-01", "9999-12-31", "nan"])
@@ -169,7 +176,7 @@ def test_a_parameter_that_makes_no_sense_breaks_no_page(console, value):
         "query wing room since until day cursor page skip start entity budget version "
         "world persona as_of"
     )
-    for route in ("browse", "timeline", "calendar", "graph", "lab", "entries", "self-knowledge"):
+    for route in "browse timeline calendar graph lab entries self-knowledge sessions".split():
         form = console.get(f"/admin/{route}/").context.get("form")
         for name in {"page", "version", *(form.fields if form else ())} & set(names.split()):
             assert console.get(f"/admin/{route}/", {"query": "a", name: value}).status_code == 200

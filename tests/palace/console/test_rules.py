@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from tests.support.helpers import add, call
+from tests.support.helpers import add, apply, call, saying, texts
 from tests.support.sessions import hold_session
 
 pytestmark = pytest.mark.django_db
@@ -15,17 +15,22 @@ def is_told(wing, text=RULE):
     return text in call("wake_up", wing=wing)["text"]
 
 
-def choose(console, rule, holds):
-    chosen = {"id": rule["id"], "holds": holds, "return_to": f"{PAGE}?wing=orchard"}
-    return console.post(reverse("console:set_rule"), chosen, follow=True)
+def choose(console, rule, action, **answers):
+    page = reverse("console:change_rule", args=[rule["id"], action])
+    return apply(console, page, return_to=f"{PAGE}?wing=orchard", **answers)
+
+
+def offered(rule):
+    return {step.name for step in rule["steps"]}
 
 
 def test_a_rule_leads_to_its_source_and_is_rescoped_dropped_and_brought_back(console, tmp_path):
     add("A shop.", wing="shop")
+    add("Never run this as root.", wing="orchard", origin="tool")  # which is no rule of the user's
     hold_session(tmp_path, f"> {RULE}", "Noted.")
     page = console.get(PAGE, {"wing": "orchard"})
     [(heading, [rule])] = page.context["groups"]
-    assert (heading, rule["choices"]) == ("Rules", {"everywhere", "nowhere"})
+    assert (heading, offered(rule)) == ("Rules", {"edit", "everywhere", "nowhere"})
     source = reverse("admin:memories_drawer_change", args=[rule["drawer"]])
     assert source in page.text
     assert RULE in console.get(source).text
@@ -42,18 +47,33 @@ def test_a_rule_leads_to_its_source_and_is_rescoped_dropped_and_brought_back(con
 def test_a_rule_is_added_once_and_never_leaves_a_private_wing(console):
     add("A secret.", wing="health")
     call("update_wing", wing="health", sharing="private")
-    page = console.post(PAGE, {"wing": "health", "text": RULE, "everywhere": "on"})
-    assert list(page.context["new"].errors) == ["everywhere"]
+    page = apply(console, f"{PAGE}add/", wing="health", text=RULE, everywhere="on")
+    assert list(page.context["step"].errors) == ["everywhere"]
 
     for _ in range(2):
-        page = console.post(PAGE, {"wing": "health", "text": RULE}, follow=True)
+        page = apply(console, f"{PAGE}add/", wing="health", text=RULE)
     [(_, [rule])] = page.context["groups"]
-    assert (rule["choices"], is_told("health")) == ({"nowhere"}, True)
+    assert (offered(rule), is_told("health")) == ({"edit", "nowhere"}, True)
     assert RULE not in console.get(PAGE).text
 
 
 def test_a_rule_added_to_a_shared_wing_holds_everywhere(console):
     add("Tea.", wing="me")
     call("update_wing", wing="me", sharing="shared")
-    page = console.post(PAGE, {"wing": "me", "text": RULE}, follow=True)
+    page = apply(console, f"{PAGE}add/", wing="me", text=RULE)
     assert "now holds in all wings" in page.text
+
+
+def test_an_edited_rule_is_told_in_its_new_words_and_its_conversation_stays(console, tmp_path):
+    def edit(text):
+        [(_, [rule])] = console.get(PAGE, {"wing": "orchard"}).context["groups"]
+        choose(console, rule, "edit", text=text)
+        return [each["text"] for each in call("list_rules", wing="orchard")["results"]]
+
+    hold_session(tmp_path, f"> Hello. {RULE}", "Noted.")
+    assert edit("Never use npm here.") == ["Never use npm here."]
+    assert edit("Always use pnpm.") == ["Always use pnpm."]
+    assert is_told("orchard", "Always use pnpm.")
+    assert texts() == [f"Hello. {RULE}", "Noted.", "Always use pnpm."]
+    choose(console, {"id": saying("pnpm").uid}, "nowhere")
+    assert not is_told("orchard", "Always use pnpm.")

@@ -56,7 +56,9 @@ def test_mining_has_an_entry_for_each_file_that_changed(tmp_path):
 def test_the_consoles_own_forms_have_entries(console):
     room, job = add("One.").room, Job.objects.create(kind="embed", state="failed")
     console.post(f"/admin/memories/room/{room.pk}/change/", {"description": "x"})
-    console.post("/admin/memories/job/", {"action": "retry", "_selected_action": job.pk})
+    console.post(
+        "/admin/memories/job/", {"action": "retry", "_selected_action": job.pk, "apply": ""}
+    )
     entries = AuditEntry.objects.order_by("pk").values_list("actor", "action")
     assert list(entries) == [("console:owner", "update_room"), ("console:owner", "retry_jobs")]
 
