@@ -65,7 +65,13 @@ class _Statement:
         object = masked_object(subject, predicate, object)
         text = f"{subject} {predicate.replace('_', ' ')} {object}"
         fields["kind"] = Kind.FACT
-        self.drawer = draft(caller, wing=wing, text=text, is_derived=bool(evidence), **fields)
+        self.drawer = draft(
+            caller,
+            wing=wing,
+            text=text,
+            is_derived=bool(evidence) and not caller.is_owner,
+            **fields,
+        )
         register = WingEntities(self.drawer.wing_id, self.drawer.world, self.drawer.persona)
         self.links = citations(caller, self.drawer, evidence, quotes)
         self.fact = Fact(

@@ -164,6 +164,8 @@ def _is_reply(drawer: Drawer) -> bool:
 
 
 def _find_in(drawer: Drawer, reply: str) -> Iterator[Found]:
+    if drawer.origin == Origin.TOOL:
+        return
     if drawer.kind in NOTE_KINDS and len(drawer.text) <= limits.RULE_CHARACTERS:
         yield Found(Span(0, len(drawer.text)), classify(drawer.text))
     elif drawer.kind in NOTE_KINDS:

@@ -9,7 +9,7 @@ from django.db.models.functions import Length
 from diary import checkpoints, self_knowledge
 from diary.narratives import requests as narratives
 from memories.drawers.duplicates import DuplicateIndex
-from memories.models import Drawer, Kind, Source, Wing
+from memories.models import Drawer, Kind, RuleChoice, Source, Wing
 from memories.models.drawers import OPEN, STANDS_OUT
 from memories.recall.sessions import Session, latest_sessions
 from memories.scope import Scope
@@ -110,6 +110,7 @@ def _published(scope: Scope) -> list[Drawer]:
 def _kept_on_purpose(scope: Scope, statements: Statements) -> list[Drawer]:
     """Return notes, and drawers that were pinned or marked important, most important first."""
     drawers = Drawer.objects.recallable(scope).filter(STANDS_OUT).with_places()
+    drawers = drawers.exclude(statements__choice=RuleChoice.Holds.NOWHERE)
     drawers = drawers.exclude(kind__in=_LISTED_ELSEWHERE).order_by(
         "-pinned", "-importance", F("occurred_at").desc(nulls_last=True), "-pk"
     )
