@@ -1,7 +1,7 @@
 """Storing the demo's story, through the same operations that users have."""
 
 import random
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from django.utils import timezone
 from memories import jobs
 from memories.callers import COMMAND_LINE, Caller, Role
 from memories.models import Drawer, Job
-from palace.demo import story
+from palace.demo import sessions, story, work
 from palace.operations.invoke import invoke
 
 WREN = Caller("token:wren", Role.AGENT)
@@ -22,6 +22,8 @@ def fill_demo() -> None:
     _call(
         "set_identity", text="You are Wren. You help Ana run Pear Hill, an orchard with a web shop."
     )
+    for days, steps in work.SESSIONS:
+        sessions.play(steps, _morning() - timedelta(days=days))
     _add_chats()
     _add_facts()
     _add_corrections()
@@ -34,9 +36,12 @@ def _call(operation: str, caller: Caller = COMMAND_LINE, /, **data: Any) -> dict
     return invoke(operation, caller, data)
 
 
+def _morning() -> datetime:
+    return timezone.localtime().replace(hour=9, minute=0, second=0, microsecond=0)
+
+
 def _days_ago(days: float | None, minutes: int = 0) -> str | None:
-    morning = timezone.localtime().replace(hour=9, minute=minutes, second=0, microsecond=0)
-    return None if days is None else (morning - timedelta(days=days)).isoformat()
+    return None if days is None else (_morning() - timedelta(days, minutes=-minutes)).isoformat()
 
 
 def _find_drawer(words: str) -> str:
@@ -53,7 +58,7 @@ def _add_chats() -> None:
             {"id": str(n), "text": text, "time": _days_ago(days, 2 * n), **voices[n % 2]}
             for n, text in enumerate(lines)
         ]
-        _call("record_conversation", wing=wing, key=title, turns=turns)
+        _call("record_conversation", wing=wing, key=title, title=title, turns=turns)
     for wing in ("orchard", "shop"):
         _call(
             "add_drawer",
@@ -102,16 +107,16 @@ def _add_corrections() -> None:
     _call(
         "correct",
         WREN,
-        id=_find_drawer("Refunds should"),
-        text="Refunds should go back to the card within ten days.",
-        reason="Stripe takes up to ten",
+        id=_find_drawer("The cider mill pays"),
+        text="The cider mill pays 35 cents a kilo.",
+        reason="Their last invoice says 35",
     )
     infer(text="Collect three quotes for a new irrigation pump.", kind="commitment")
 
 
 def _add_reminders() -> None:
-    # With no callback URL, nothing is ever sent.
-    _call("create_contact_policy", name="phone", enabled=True)
+    # With no channel, nothing leaves the machine.
+    _call("create_contact_policy", name="phone", enabled=True, in_sessions=True)
     plan = partial(_call, "create_contact_task", wing="orchard")
     plan(
         text="Check the drip lines.",

@@ -13,6 +13,8 @@ CHATS = [
             "Six pickers for the pear harvest, and Bo will drive the tractor.",
             "Noted. I will remind you to book the pickers a month before the harvest.",
             "We decided to sell the bruised pears to the cider mill.",
+            "What does the mill pay for them?",
+            "The cider mill pays 30 cents a kilo.",
         ],
     ),
     (
@@ -34,21 +36,6 @@ CHATS = [
         [
             "The budget for the pump is 1200 euros.",
             "That allows the stronger pump, which can water both slopes.",
-        ],
-    ),
-    (
-        "shop",
-        "Checkout and payments",
-        6,
-        [
-            "We decided to use Stripe for card payments in the shop.",
-            "I will add Stripe to the checkout, and keep bank transfer for invoices.",
-            "Refunds should go back to the card within five days.",
-            "The refund flow now works, and the checkout tests pass.",
-            "I prefer short commit messages, in English.",
-            "I will keep them short.",
-            "Never deploy the shop on a Friday.",
-            "Understood. No deployments on Fridays.",
         ],
     ),
     (
@@ -81,7 +68,7 @@ FACTS = [
 # Each entry of Wren's diary: how many days ago, its topic, and its text.
 DIARY = [
     (
-        6,
+        20,
         "shop",
         "Added **Stripe** to the checkout. What I learned:\n\n- Refunds need the payment's id, "
         "and not the order's.\n- Ana wants to see a test pass before she believes it.",
