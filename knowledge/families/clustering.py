@@ -12,6 +12,16 @@ from memories.providers.base import Vectors
 
 # The mean of a few drawers says little about their wing. With this many, half of it is subtracted.
 HALF_TRUST_COUNT = 30
+LEAST_MEMBERS = 3
+LOOSEST, STRICTEST = 0.07, 0.42
+
+
+def same_topic_from(count: int) -> float:
+    """Return the mean similarity from which two groups in a wing of this size are one topic.
+
+    Among twenty notes "bread" is a topic. Among a thousand it is "feeding the starter".
+    """
+    return float(np.clip(0.13 * np.log(count / 22), LOOSEST, STRICTEST))
 
 
 def subtract_wing_mean(means: Vectors, wing_mean: Vectors, count: int) -> Vectors:
@@ -62,3 +72,32 @@ def agglomerate(
         else:
             chain.append(nearest)
     return list(groups.values())
+
+
+def settle(
+    clusters: list[list[int]],
+    means: Vectors,
+    sizes: NDArray[np.int64],
+    loose: int,
+    threshold: float,
+) -> list[list[int]]:
+    """Move each of the first `loose` rows to the cluster that it is nearest to, if it is near.
+
+    Joining is greedy, so a drawer can follow one chance neighbour into the wrong cluster.
+    """
+    large = [each for each in clusters if sizes[each].sum() >= LEAST_MEMBERS]
+    if not large:
+        return clusters
+    weights = np.zeros((len(large), len(means)), np.float32)
+    for number, rows in enumerate(large):
+        weights[number, rows] = sizes[rows]
+    own = weights[:, :loose]  # a drawer is compared with the others, and not with itself
+    sums = weights @ means @ means[:loose].T - own * (means[:loose] ** 2).sum(axis=1)
+    similarity = sums / (weights.sum(axis=1, keepdims=True) - own)
+    moved = {int(row) for row in np.flatnonzero(similarity.max(axis=0) >= threshold)}
+    nearest = similarity.argmax(axis=0)
+    settled = [[row for row in each if row not in moved] for each in clusters]
+    places = [clusters.index(each) for each in large]
+    for row in sorted(moved):
+        settled[places[nearest[row]]].append(row)
+    return list(filter(None, settled))

@@ -8,7 +8,13 @@ import numpy as np
 from django.db import connection, transaction
 from django.db.models import BinaryField, Func, Q, QuerySet
 
-from knowledge.families.clustering import agglomerate, subtract_wing_mean
+from knowledge.families.clustering import (
+    LEAST_MEMBERS,
+    agglomerate,
+    same_topic_from,
+    settle,
+    subtract_wing_mean,
+)
 from knowledge.models import Family, Membership
 from knowledge.organise import visits
 from knowledge.organise.visits import Step
@@ -21,9 +27,6 @@ from memories.text.terms import terms_of
 BATCH_SIZE = 1500
 # This many of the newest drawers that found no family are tried again with each batch.
 UNGROUPED_RETRIED = 750
-LEAST_MEMBERS = 3
-# Two groups are one topic if the mean similarity between their drawers is at least this.
-SAME_TOPIC = 0.25
 CENTRE_SAMPLE = 500
 
 # A drawer's vector is mixed with those of its evidence and of its neighbours, with these weights.
@@ -119,9 +122,9 @@ def _group_within(place: dict[str, Any], new: list[int], space: VectorSpace) -> 
         [row >= len(ids) and families[row - len(ids)].is_curated for row in taking_part]
     )
     memberships = []
-    for cluster in agglomerate(
-        points[taking_part], sizes[taking_part], is_curated, is_family, SAME_TOPIC
-    ):
+    threshold, rows, counts = same_topic_from(sizes.sum()), points[taking_part], sizes[taking_part]
+    clusters = agglomerate(rows, counts, is_curated, is_family, threshold)
+    for cluster in settle(clusters, rows, counts, len(ids), threshold):
         own = [taking_part[each] for each in cluster]
         members = [ids[row] for row in own if row < len(ids)]
         joined = [families[row - len(ids)] for row in own if row >= len(ids)]

@@ -1,5 +1,7 @@
 """Grouping drawers into topic families, their titles, and the owner's edits."""
 
+import random
+
 import numpy as np
 import pytest
 from sklearn.cluster import AgglomerativeClustering
@@ -10,6 +12,7 @@ from knowledge.organise import schedule
 from memories import jobs
 from memories.errors import Conflict, InvalidInput
 from memories.models import Job
+from tests.knowledge.conftest import TOPICS
 from tests.support.dumps import places_holding
 from tests.support.helpers import add, apply, call, converse, revise, saying, work
 
@@ -45,6 +48,22 @@ def test_drawers_are_grouped_by_topic_under_their_distinctive_words(notes, organ
     }
     assert "Postgres" in families["database"]["title"]
     assert families["钢琴"]["title"].startswith("钢琴、")
+
+
+def test_a_small_wing_on_plain_subjects_comes_out_whole_in_any_order(organise):
+    subjects = [
+        ["A wetter dough gives a more open crumb.", "Score the top, or the crust will burst."],
+        ["EXPLAIN ANALYZE shows why a query is slow.", "Raise work_mem when sorts spill to disk."],
+        ["用节拍器从慢速开始练。", "老师说我的左手太慢。"],
+    ]
+    groups = [[*texts, *more] for texts, more in zip(TOPICS.values(), subjects, strict=True)]
+    for seed in range(2):
+        texts = [text for group in groups for text in group]
+        random.Random(seed).shuffle(texts)
+        text_of = {add(text, wing=f"wing{seed}").uid: text for text in texts}
+        families = organise(f"wing{seed}").values()
+        found = {frozenset(map(text_of.get, each["members"])) for each in families}
+        assert found == set(map(frozenset, groups))
 
 
 def test_a_family_stays_itself_as_members_come_and_go(notes, organise):
