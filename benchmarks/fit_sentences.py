@@ -9,7 +9,8 @@ import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count, groupby, product
+from functools import cache
+from itertools import chain, count, groupby, product
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from scipy.sparse import issparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from memories.indexing.centre import centred, find_centre
 from memories.sentences import classifier, find, pairs
 from memories.sentences.classifier import KINDS, LASTING, Floats, Label, SentenceKind, sigmoid
 from memories.sentences.pairs import Said
@@ -43,7 +45,7 @@ RIDGE, LEARNT_SHARE = 0.003, 0.6
 class Example:
     exchange: int  # the same for the sentences of one message and its reply
     weight: int
-    kind: SentenceKind
+    kind: SentenceKind | None  # None if it is only known whether it changes something
     flags: str
     text: str
     later_request: str = ""
@@ -68,12 +70,22 @@ def read_examples() -> Iterator[Example]:
                 yield Example(number, WEIGHTS.get(file.stem, 1), SentenceKind(kind), *rest)
 
 
+def read_changes() -> list[list[Example]]:
+    """Return statements, each with its replacement, an addition, and a change to something else."""
+    files = sorted(EXAMPLES.glob("changes/*.tsv"))
+    lines = (line.split("\t") for file in files for line in file.read_text("utf-8").splitlines())
+    return [
+        [Example(-1, 1, None, flag, text) for flag, text in zip("-c-c", line, strict=True)]
+        for line in lines
+    ]
+
+
 def group_exchanges(examples: list[Example]) -> list[list[Example]]:
     return [list(group) for _, group in groupby(examples, key=lambda each: each.exchange)]
 
 
 def digest_of_examples() -> str:
-    return digest(*(file.read_text("utf-8") for file in sorted(EXAMPLES.glob("*.tsv"))))
+    return digest(*(file.read_text("utf-8") for file in sorted(EXAMPLES.rglob("*.tsv"))))
 
 
 def fit_heads(inputs: Any, examples: list[Example]) -> tuple[Floats, Floats]:
@@ -91,16 +103,18 @@ def fit_heads(inputs: Any, examples: list[Example]) -> tuple[Floats, Floats]:
         counts = [examples[row].weight for row in rows]
         return model.fit(inputs[rows], [answers[row] for row in rows], sample_weight=counts)
 
-    def among(*kinds: SentenceKind) -> list[int]:
+    def among(*kinds: SentenceKind | None) -> list[int]:
         return [row for row, each in enumerate(examples) if each.kind in kinds]
 
-    kinds = [[KINDS.index(each.kind) for each in examples]]
+    kinds = [[each.kind and KINDS.index(each.kind) for each in examples]]
     if issparse(inputs):
         kinds = [[each.kind == kind for each in examples] for kind in KINDS]
     heads = [
         *(fit(among(*KINDS), answers) for answers in kinds),
         fit(among(*LASTING), ["e" in each.flags for each in examples]),
-        fit(among(*LASTING, SentenceKind.MILESTONE), ["c" in each.flags for each in examples]),
+        fit(
+            among(*LASTING, SentenceKind.MILESTONE, None), ["c" in each.flags for each in examples]
+        ),
     ]
     return np.vstack([h.coef_ for h in heads]).T, np.concatenate([h.intercept_ for h in heads])
 
@@ -202,6 +216,21 @@ def fit_replacement(
     return np.append(model.coef_[0], model.intercept_)
 
 
+def report_changes(
+    changes: list[list[Example]], labels: Labels, vector_of: Callable[[str], Floats]
+) -> None:
+    """Tell how often each kind of later statement gets the first one marked as earlier."""
+
+    def said(each: Example) -> Said:
+        change = labels[each].change * labels[each].chance(*LASTING, SentenceKind.MILESTONE)
+        return Said(each.text, [vector_of(each.text)], change=change)
+
+    chances = [[pairs.replacement_chance(said(x), said(y)) for y in rest] for x, *rest in changes]
+    shares = np.mean(np.array(chances) >= pairs.REPLACES, axis=0)
+    for name, share in zip(("a replacement", "an addition", "another change"), shares, strict=True):
+        print(f"marked as earlier by {name}: {share:.0%}")
+
+
 def report(name: str, truth: Any, found: Any) -> None:
     right = (truth & found).sum()
     print(f"{name}: precision {right / found.sum():.0%}, recall {right / truth.sum():.0%}")
@@ -231,45 +260,47 @@ def main() -> None:
     from memories.providers.local import model_cache
     from memories.providers.local.runtime import LocalEmbedder
 
-    examples = list(read_examples())
-    texts = [t for x in examples for t in (x.text, x.later_request, x.earlier_statement) if t]
+    examples, changes = list(read_examples()), read_changes()
+    everything = [*examples, *chain(*changes)]
+    texts = [t for x in everything for t in (x.text, x.later_request, x.earlier_statement) if t]
     for exchange in group_exchanges(examples):
         texts += (
             " ".join(x.text for x in exchange if x.is_reply == side) for side in (False, True)
         )
     texts = list(filter(None, dict.fromkeys(texts)))
     model = LocalEmbedder(model_cache.obtain(settings.PALACE_EMBEDDING_MODEL))
-    embedder = CachedEmbedder(model, texts)
+    embedder, centre = CachedEmbedder(model, texts), find_centre(model)
 
+    @cache
     def vector_of(text: str) -> Floats:
-        return embedder.embed_passages([text])[0][0]
+        return centred(embedder.embed_passages([text])[0][0], centre)
 
     counter = CountVectorizer(analyzer=classifier.features_of, min_df=2, dtype=np.float64)
-    lengths = np.sqrt([[len(classifier.features_of(each.text))] for each in examples])
-    words = counter.fit_transform([each.text for each in examples]).multiply(1 / lengths).tocsr()
-    by_words = classifier.as_shares(predict_left_out(words, examples))
-    report_labels("words", examples, list(map(Label, by_words)))
+    lengths = np.sqrt([[len(classifier.features_of(each.text))] for each in everything])
+    words = counter.fit_transform([each.text for each in everything]).multiply(1 / lengths).tocsr()
+    by_words = classifier.as_shares(predict_left_out(words, everything))
+    report_labels("words", examples, list(map(Label, by_words[: len(examples)])))
 
     # The second stage learns from logits as they are for sentences that the first never saw.
-    vectors = np.array([vector_of(each.text) for each in examples])
+    vectors = np.array([vector_of(each.text) for each in everything])
     both = np.hstack([classifier.second_stage_inputs(by_words), vectors]).astype(np.float32)
-    labels = list(map(Label, predict_left_out(both, examples)))
-    report_labels("words and vector", examples, labels)
+    labels = list(map(Label, predict_left_out(both, everything)))
+    report_labels("words and vector", examples, labels[: len(examples)])
 
     borne = [each for each in examples if each.later_request]
     prompts = np.array([vector_of(each.later_request) for each in borne])
     statements = np.array([vector_of(each.text) for each in borne])
     report_bearing(prompts, statements)
 
-    rarity, labelled = measure_rarity(examples), dict(zip(examples, labels, strict=True))
+    rarity, labelled = measure_rarity(examples), dict(zip(everything, labels, strict=True))
     fitted = {
         "support": fit_support(examples, labelled),
         "bearing": fit_bearing(prompts, statements),
         "rarity": np.array(list(rarity.values())),
         "replacement": fit_replacement(examples, labelled, vector_of, rarity),
     }
-    fitted["words"], fitted["words_bias"] = fit_heads(words, examples)
-    fitted["meaning"], fitted["meaning_bias"] = fit_heads(both, examples)
+    fitted["words"], fitted["words_bias"] = fit_heads(words, everything)
+    fitted["meaning"], fitted["meaning_bias"] = fit_heads(both, everything)
     stored: dict[str, Any] = {name: array.astype(np.float16) for name, array in fitted.items()}
     for name, lines in {
         "features": counter.get_feature_names_out(),
@@ -278,6 +309,7 @@ def main() -> None:
         stored[name] = np.frombuffer("\n".join(lines).encode(), np.uint8)
     stored |= {"model": model.name, "examples": digest_of_examples()}
     np.savez_compressed(classifier.WEIGHTS, **stored)
+    report_changes(changes, labelled, vector_of)
 
 
 if __name__ == "__main__":
