@@ -207,9 +207,7 @@ def main() -> None:
     for name in [name for name in os.environ if name.startswith("PALACE_")]:
         del os.environ[name]
     # With no model of its own, the server has nothing to download.
-    os.environ.update(
-        {f"PALACE_{kind}_MODEL": "none" for kind in ("EMBEDDING", "RERANK", "SPEECH")}
-    )
+    os.environ.update({f"PALACE_{kind}_MODEL": "none" for kind in ("EMBEDDING", "SPEECH")})
     os.environ.update(HF_HUB_OFFLINE="1", NO_PROXY="127.0.0.1")
     with workspace() as scratch, receiving() as url, Palace(scratch / "home") as palace:
         (folder := scratch / "files").mkdir()

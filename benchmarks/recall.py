@@ -33,7 +33,7 @@ def score_hits(question: Question, sample: Sample, hits: list[Any], characters: 
         return mean(found[id] == len(turns[id][1]) for id in question.evidence)
 
     def sessions(count: int) -> float:
-        first = list(dict.fromkeys(hit["source"] for hit in hits))[:count]
+        first = list(dict.fromkeys(turns[hit["locator"]["turn_id"]][0] for hit in hits))[:count]
         return mean(key in first for key in {turns[id][0] for id in question.evidence})
 
     fitting = sum(spent <= characters for spent in accumulate(len(hit["text"]) for hit in hits))
@@ -83,12 +83,7 @@ def main() -> None:
         sample.questions[:] = sample.questions[:: arguments.every]
     with workspace(arguments.keep) as folder, Palace(folder / "home") as palace:
         palace.serve()
-        for sample in samples:
-            for key, turns in sample.sessions.items():
-                palace.api(
-                    "POST", "/conversations", {"wing": sample.name, "key": key, "turns": turns}
-                )
-        palace.wait_until_embedded()
+        locomo.store(palace, samples)
         report_recall(palace, samples, arguments.characters, arguments.options)
         if arguments.silence:
             report_silence(palace, samples)

@@ -1,6 +1,7 @@
 """Reading LoCoMo's published file format (`locomo.json`)."""
 
 import argparse
+import gzip
 import json
 import re
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from benchmarks.support.driver import Palace
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "inference", 4: "single-hop", 5: "adversarial"}
 
@@ -30,8 +33,8 @@ class Sample:
 
 def read(path: Path) -> list[Sample]:
     """Read the samples. Questions whose evidence is not in their conversation are left out."""
-    samples = []
-    for raw in json.loads(path.read_text("utf-8")):
+    samples, data = [], path.read_bytes()
+    for raw in json.loads(gzip.decompress(data) if path.suffix == ".gz" else data):
         sessions = dict(_sessions(raw["conversation"]))
         ids = {turn["id"] for turns in sessions.values() for turn in turns}
         questions = [
@@ -66,6 +69,15 @@ def _turn(raw: dict[str, Any], time: str, user: str | None) -> Turn:
         else raw["text"].strip(),
         "time": time,
     }
+
+
+def store(palace: Palace, samples: list[Sample]) -> None:
+    """Put each sample in a wing of its own, and wait for its vectors."""
+    for sample in samples:
+        for key, turns in sample.sessions.items():
+            conversation = {"wing": sample.name, "key": f"{sample.name}/{key}", "turns": turns}
+            palace.api("POST", "/conversations", conversation)
+    palace.wait_until_embedded()
 
 
 def distinct_questions(samples: list[Sample]) -> list[str]:
