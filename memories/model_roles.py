@@ -88,7 +88,7 @@ def set_role(*, caller: Caller, role: str, **changes: Unpack[RoleSettings]) -> M
 def remove_role(*, caller: Caller, role: str) -> dict[str, str]:
     """Remove a role's model. Everything that the model produced is kept.
 
-    Embedding and reranking go back to the models that Palace runs itself.
+    Embedding goes back to the model that Palace runs itself.
     """
     row = get_role(caller=caller, role=role)
     audit.note(row)

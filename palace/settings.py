@@ -39,12 +39,7 @@ PALACE_MODEL_SOCKET = _home.model_socket
 PALACE_MODEL_MIRROR = _config.get("PALACE_MODEL_MIRROR").rstrip("/")
 PALACE_EMBEDDING_MODEL = _config.model(
     "PALACE_EMBEDDING_MODEL",
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-)
-PALACE_RERANK_MODEL = _config.model(
-    "PALACE_RERANK_MODEL",
-    "cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "ibm-granite/granite-embedding-97m-multilingual-r2@d0638e6c9b1f30388df3fd3187951b547c422883",
 )
 PALACE_SPEECH_MODEL = _config.model("PALACE_SPEECH_MODEL", "Systran/faster-whisper-small")
 PALACE_MASK_SECRETS = _config.switch("PALACE_MASK_SECRETS", default=True)

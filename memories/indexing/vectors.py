@@ -16,6 +16,7 @@ from django.db.models import QuerySet
 from memories import jobs
 from memories.db.locks import session_lock
 from memories.indexing import statements
+from memories.indexing.centre import centred, find_centre
 from memories.indexing.code import text_to_embed
 from memories.models import Drawer, Embedding, Kind, PendingEmbedding, Statement, VectorSpace
 from memories.providers.base import Embedder
@@ -31,7 +32,7 @@ def space_for(embedder: Embedder) -> VectorSpace:
     known = VectorSpace.objects.filter(fingerprint=embedder.fingerprint)
     if space := known.first():
         return space
-    dimensions = embedder.dimensions  # before the lock, as an endpoint must be asked
+    centre = find_centre(embedder)  # before the lock, as an endpoint may be slow
     with transaction.atomic(), connection.cursor() as cursor:
         _wait_for_writers()
         if space := known.first():
@@ -39,7 +40,8 @@ def space_for(embedder: Embedder) -> VectorSpace:
         space = VectorSpace.objects.create(
             fingerprint=embedder.fingerprint,
             model=embedder.name,
-            dimensions=dimensions,
+            dimensions=len(centre),
+            centre=centre,
             served_as=getattr(embedder, "served_as", None),
             serving=not VectorSpace.objects.exists(),
         )
@@ -221,7 +223,8 @@ def _vectors_for(wanted: list[str], space: VectorSpace, embedder: Embedder) -> d
     if vectors:
         vectors = statements.vectors_in_copies(texts, space) | vectors
     if new := [text for text in texts.values() if text not in vectors]:
-        vectors.update(zip(new, embedder.embed_passages(new), strict=True))
+        made = (centred(each, space.centre) for each in embedder.embed_passages(new))
+        vectors.update(zip(new, made, strict=True))
     return vectors
 
 

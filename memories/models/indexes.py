@@ -1,5 +1,6 @@
 """Tables derived from drawers. They have no history, and can be rebuilt at any time."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 from pgvector.django import HalfVectorField
@@ -40,6 +41,12 @@ class VectorSpace(models.Model):
     dimensions = models.PositiveSmallIntegerField()
     served_as = models.JSONField(
         null=True, blank=True, help_text="The embedding role's terms, if an endpoint made it."
+    )
+    centre = ArrayField(
+        models.FloatField(),
+        default=list,
+        blank=True,
+        help_text="The mean vector of usual texts, which is taken out of all others.",
     )
     serving = models.BooleanField(
         default=False, help_text="Searches use this space, while any other is still being filled."

@@ -6,6 +6,7 @@ from memories.models import Drawer, Kind, Origin
 from memories.recall.episodes import is_nudge
 from memories.recall.exchanges import Exchange
 from memories.recall.hits import JUST_BELOW, Hit, best_first
+from memories.recall.scoring import WEIGHTS
 from memories.sentences.classifier import Label, SentenceKind, classify
 from memories.sentences.split import split_sentences
 
@@ -14,7 +15,7 @@ ONLY_ASKS = 0.6
 CHATTER_KEEPS = 0.5  # of its score
 # From this relevance up, a turn was asked for by its own words, whatever it is.
 ASKED_FOR = 0.75
-ANSWERS = 0.25  # from this signal up, it answers a question like the query
+ANSWERS = 0.5 * WEIGHTS["answers"]  # from this signal up, it answers a question like the query
 _ASKING = (SentenceKind.QUESTION, SentenceKind.RECAP, SentenceKind.PROFILE)
 
 

@@ -7,15 +7,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memories.indexing.code import FRAGMENT, is_code, name_mark, role_mark
 from memories.recall.hits import Hit
+from memories.recall.neighbourhood import Floats
 from memories.recall.query import Question
 from memories.text.file_roles import FileRole
 from memories.text.locators import COMMIT
-
-Floats = NDArray[np.float64]
 
 GAINED_BY_ITS_NAME = 0.2  # if its path and definitions have all of the question's words
 LOST_BY_A_FRAGMENT = 0.4  # of its cosine

@@ -3,55 +3,27 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from memories.models import ModelRole, Purpose, Wing
-from memories.providers.base import Vectors
+from memories.models import ModelRole, Wing
 from memories.providers.endpoints import chat, reranking
 from memories.providers.endpoints.endpoint import Endpoint
-from memories.providers.local import rerankers
 from memories.recall.channels import candidates
 from memories.recall.hits import Hit, best_first
 from memories.recall.loading import load
 from memories.recall.ranking import Ranking
 from memories.scope import Scope
 from memories.text.storable import storable
-from memories.text.terms import tokens_of
 
 # Added to the score and not used in its place: alone, it ranks worse than the signals do.
 WEIGHT = 0.25
 LOGIT_RANGE = 10
 
 
-class Judge:
-    """The rerank role's model, or else the cross-encoder that Palace runs itself."""
-
-    def __init__(self) -> None:
-        self._role = ModelRole.objects.filter(role=Purpose.RERANK).first()
-
-    def can_read(self, text: str) -> bool:
-        """Return whether the model knows the text's language. The built-in one knows only
-        English."""
-        letters = "".join(tokens_of(text))
-        return bool(self._role) or len(letters.encode("ascii", "ignore")) >= 0.95 * len(letters)
-
-    def logits(self, question: str, passages: list[str]) -> Vectors:
-        if self._role:
-            return reranking.judge(Endpoint(self._role, is_urgent=True), question, passages)
-        return rerankers.configured().judge(question, passages)
-
-
-def rerank(judge: Judge, question: str, hits: list[Hit]) -> None:
-    """Add the model's score to each hit. A hit that it cannot read gets the average."""
-    readable = [hit for hit in hits if judge.can_read(hit.drawer.text)]
-    if not readable:
-        return
-    passages = [f"{hit.drawer.speaker}: {hit.drawer.text}".removeprefix(": ") for hit in readable]
-    logits = judge.logits(question, passages)
-    gains = WEIGHT * (logits / LOGIT_RANGE + 1).clip(0, 2)
-    gain_of = {hit.candidate: float(gain) for hit, gain in zip(readable, gains, strict=True)}
-    for hit in hits:
-        hit.second_opinion = gain_of.get(hit.candidate, float(np.mean(gains)))
+def rerank(role: ModelRole, question: str, hits: list[Hit]) -> None:
+    """Add the rerank role's opinion to each hit's score."""
+    passages = [f"{hit.drawer.speaker}: {hit.drawer.text}".removeprefix(": ") for hit in hits]
+    logits = reranking.judge(Endpoint(role, is_urgent=True), question, passages) if hits else ()
+    for hit, logit in zip(hits, logits, strict=True):
+        hit.second_opinion = WEIGHT * min(max(float(logit) / LOGIT_RANGE + 1, 0), 2)
         hit.score += hit.second_opinion
 
 

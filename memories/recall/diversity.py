@@ -11,11 +11,11 @@ from memories.models import Drawer, VectorSpace
 from memories.recall.code import repetition_of_files
 from memories.recall.hits import Hit, Trace, best_first
 from memories.recall.loading import load
-from memories.recall.scoring import Floats
+from memories.recall.neighbourhood import Floats
 from memories.recall.sql import ScopeSql
 
 # Evidence for one question is alike by nature, so only likeness beyond this counts as repetition.
-REPETITION_FROM = 0.8
+REPETITION_FROM = 0.75
 VARIANTS_TRIED, VARIANTS_SPARED = 5, 2
 
 
@@ -68,7 +68,7 @@ def likeness_of(hits: Sequence[Hit], space: VectorSpace | None) -> Floats:
 OWN_SIGNALS, ALIKE_WITHIN = ("meaning", "words"), 0.05
 # An older copy that leads by more than this in a signal was asked for in its own right: by its
 # date, by its file's name, or as the answer to a question before it.
-ASKED_FOR_BY = {"date": 0.0, "cue": 0.0, "words": 0.03, "answers": 0.2}
+ASKED_FOR_BY = {"date": 0.0, "cue": 0.0, "words": 0.013, "answers": 0.1}
 
 
 class Repeats:

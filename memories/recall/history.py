@@ -7,13 +7,14 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q
 
 from memories.errors import Unavailable
+from memories.indexing.centre import centred
 from memories.indexing.code import text_to_embed
 from memories.indexing.postings import term_weights
 from memories.models import Drawer
 from memories.models.drawers import believed
 from memories.providers import embedders
 from memories.recall.channels import Meaning
-from memories.recall.scoring import Neighbourhood
+from memories.recall.neighbourhood import Neighbourhood
 from memories.recall.sql import Candidate
 from memories.scope import Scope
 from memories.text.terms import terms_of
@@ -42,13 +43,16 @@ def indexed_afresh(
     if meaning:
         with suppress(Unavailable):  # then their words alone count
             texts = list(map(text_to_embed, drawers[:MOST_EMBEDDED]))
-            windows = embedders.of_space(meaning.space).embed_passages(texts)
+            made = embedders.of_space(meaning.space).embed_passages(texts)
+            windows = (centred(each, meaning.space.centre) for each in made)
             cosines[:MOST_EMBEDDED] = [np.max(each @ meaning.vector, initial=0) for each in windows]
     return Neighbourhood(
         candidates=[
             Candidate(*(getattr(drawer, name) for name in Candidate._fields)) for drawer in drawers
         ],
         cosines=cosines,
+        sizes=np.array([len(drawer.text.encode()) for drawer in drawers]),
+        lasting=np.zeros(len(drawers)),
         weights={term: np.array([each.get(term, 0) for each in held]) for term in terms},
     )
 

@@ -14,6 +14,7 @@ from memories.recall.sql import Candidate
 
 # The best relevance among this many sets the scale, as the very first may owe its place to context.
 ANCHORS = 5
+FALL = 0.6  # how closely a score follows the signals downwards
 # Scores from here up seldom occur by chance.
 RELEVANT = 0.6
 
@@ -64,9 +65,9 @@ def best_first(hits: list[Hit]) -> list[Hit]:
 def calibrate(hits: list[Hit]) -> None:
     """Scale the scores so that the first is its relevance. They then mean the same in any query."""
     if hits and hits[0].score > 0:
-        scale = max(hit.relevance for hit in hits[:ANCHORS]) / hits[0].score
+        relevance, best = max(hit.relevance for hit in hits[:ANCHORS]), hits[0].score
         for hit in hits:
-            hit.score = max(hit.score * scale, 0)
+            hit.score = relevance * max(hit.score / best, 0) ** FALL
 
 
 def freshness(candidate: Candidate | Drawer, now: datetime, half_life_days: float | None) -> float:

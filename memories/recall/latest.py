@@ -9,24 +9,24 @@ from itertools import islice
 
 import numpy as np
 
-from memories.drawers.duplicates import are_duplicates
+from memories.drawers.duplicates import UNDATED, are_duplicates
 from memories.models import Drawer, Kind, Origin, VectorSpace, Wing
 from memories.models.drawers import NOTE_KINDS
 from memories.providers.base import Vectors
 from memories.recall.exchanges import Exchange
-from memories.recall.hits import JUST_BELOW, RELEVANT, Hit, best_first
+from memories.recall.hits import JUST_BELOW, Hit, best_first
 from memories.recall.statements import Stated, read_nearest
 from memories.scope import Scope
-from memories.sentences.classifier import SentenceKind
-from memories.sentences.pairs import Said, rarest_shared, replacement_chance
+from memories.sentences.classifier import SentenceKind, classify
+from memories.sentences.pairs import REPLACES, Said, rarest_shared, replacement_chance
 
-REPLACES = 0.5
 # A weaker sign is enough to change the order. If the later statement is a hit too, both are known
 # to be about the query's subject, and its chance counts several times.
 GOES_FIRST, ALSO_A_HIT = 0.3, 3
 HITS_CHECKED, HITS_FOLLOWED, CHANGES_NEARBY = 8, 3, 10
 SAME_SUBJECT = 0.5
-REPLACED_KEEPS = 0.85  # of its score
+HITS_TRADED, MATCH_ALIKE = 12, 0.85
+SURELY_REPLACES = 0.7
 RIVALS = 16  # compared with each statement
 _DONE = (SentenceKind.TODO, SentenceKind.MILESTONE)
 _PERSONAL = (SentenceKind.RULE, SentenceKind.PREFERENCE, SentenceKind.FACT)
@@ -84,6 +84,22 @@ def changes_near(
     return read_nearest(scope, space, aim, CHANGES_NEARBY, changes=True)
 
 
+def favour_newer(hits: list[Hit]) -> list[Hit]:
+    """Let the user's statements trade places, so that of those that match alike the newest leads.
+
+    People often state a new figure or taste with no sign that it is a change.
+    """
+    stating = (hit for hit in hits[:HITS_TRADED] if hit.statement or hit.signals.get("lasting"))
+    said = [hit for hit in stating if hit.candidate.origin == Origin.USER]
+    while said:
+        scores = [hit.score for hit in said if hit.score >= MATCH_ALIKE * said[0].score]
+        alike, said = said[: len(scores)], said[len(scores) :]
+        alike.sort(key=lambda hit: hit.candidate.occurred_at or UNDATED, reverse=True)
+        for hit, score in zip(alike, scores, strict=True):
+            hit.score = score
+    return best_first(hits)
+
+
 def put_latest_first(
     hits: list[Hit], changes: list[Stated], exchanges: Mapping[int, Exchange]
 ) -> list[Hit]:
@@ -107,12 +123,10 @@ def put_latest_first(
             current = by_id.setdefault(drawer.pk, Hit.of(drawer, 0))
             current.score = max(current.score, stale.score)
         by_id[new.drawer.pk].statement = by_id[new.drawer.pk].statement or new.text
-        stale.replaced_by = new.drawer if chance >= REPLACES else None
+        is_sure = chance >= REPLACES and (exchange.edits or _replaces_by_itself(new, old))
+        stale.replaced_by = new.drawer if is_sure else None
     for old in reversed(oldest_first):
-        score = by_id[replaced[old][0].drawer.pk].score
-        ceiling = JUST_BELOW * score
-        if checked[old].replaced_by:  # it gives way to other hits too, but stays relevant
-            ceiling = min(ceiling, max(REPLACED_KEEPS * score, RELEVANT))
+        ceiling = JUST_BELOW * by_id[replaced[old][0].drawer.pk].score
         same_exchange = (exchanges.get(old.drawer.pk) or Exchange()).turns
         for hit in (checked[old], *(by_id[each.pk] for each in same_exchange if each.pk in by_id)):
             hit.score = min(hit.score, ceiling)
@@ -130,6 +144,20 @@ def contradicted_by(note: Drawer, vector: Vectors | None, hits: list[Hit]) -> li
     earlier = [x for x in map(_as_statement, stating) if not are_duplicates(x.text, new.text)]
     replaced = find_replacements(earlier, [new], {}, GOES_FIRST)
     return [old.drawer for old in replaced][:HITS_FOLLOWED]
+
+
+def _replaces_by_itself(new: Stated, old: Stated) -> bool:
+    """In a wing on one subject all exchanges are alike, so a label needs the statements' own words.
+
+    A wrong order costs little, but an agent disregards what is labelled as earlier.
+    """
+    change = new.change or classify(new.text).change
+    earlier, later = (
+        Said(each.text, [] if each.vector is None else [each.vector], change=change)
+        for each in (old, new)
+    )
+    names_the_same = rarest_shared(earlier.terms, later.terms) >= SAME_SUBJECT
+    return names_the_same and replacement_chance(earlier, later) >= SURELY_REPLACES
 
 
 def _nearest_first(statement: Stated, others: Sequence[Stated]) -> Sequence[Stated]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -73,6 +74,21 @@ _ASKS_WHEN = re.compile(
     r"|什么时候|何时|哪一?[天年]|多久",
     re.IGNORECASE,
 )
+_ABOUT_THE_USER = re.compile(r"\b(?:i|my|me|recommend|suggest)\b|我|推荐", re.IGNORECASE)
+# "What did you suggest?" asks for an assistant's words. "Can you suggest…" does not.
+_ASKS_WHAT_IT_SAID = re.compile(
+    r"\b(?:did|have|had|were) you\b|\byour\b|\byou (?:\w+[^e]ed|said|told|gave|wrote|made|found)\b"
+    r"|你(?![能可帮觉知好])",
+    re.IGNORECASE,
+)
+
+
+class Person(NamedTuple):
+    """A speaker whom the question names."""
+
+    mark: str
+    terms: list[str]  # of their name
+    worth: float  # from 0 to 1: to name someone who said nearly everything singles nothing out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,16 +101,18 @@ class Question:
     definitions: list[str]  # the marks of drawers that define one of them
     phrases: dict[str, float]
     drawer_ids: list[str]
-    speaker: str  # the mark of the first person named
-    name_terms: list[str]
+    people: list[Person]
+    subject: str  # the question without its date and its people
+    is_about_the_user: bool
     when: When
     date_terms: list[str]
+    asks: bool
     asks_when: bool
     is_keywords: bool  # a few words to look up, and no question
 
     @property
     def is_exact(self) -> bool:
-        return bool(self.when.periods or self.speaker or self.phrases or self.drawer_ids)
+        return bool(self.when.periods or self.people or self.phrases or self.drawer_ids)
 
 
 def understand(reading: str, query: str, scope_sql: ScopeSql) -> Question:
@@ -109,13 +127,12 @@ def understand(reading: str, query: str, scope_sql: ScopeSql) -> Question:
     definitions = [mark for symbol in symbols for mark in definition_marks(symbol)]
 
     all_terms = terms_of(reading)
-    counts = scope_sql.count(
-        [*all_terms, *terms_of(rest), *identifiers], exist=[*names, *definitions]
-    )
+    counts = scope_sql.count([*all_terms, *terms_of(rest), *identifiers, *names], exist=definitions)
     named = [mark for mark in names if counts.get(mark) and scope_sql.rows(_IN_SCOPE, mark=mark)]
     for mark in named:
         if not names[mark].islower():  # "will" and "mark" are words as well
-            rest = re.sub(rf"(?<![A-Za-z]){re.escape(names[mark])}(?![A-Za-z])", " ", rest)
+            name = rf"(?<![A-Za-z]){re.escape(names[mark])}(?:['’]s)?(?![A-Za-z])"
+            rest = re.sub(name, " ", rest)
 
     size = max(scope_sql.size, SMALLEST_SIZE)
     rarest = _idf(1, size)
@@ -138,10 +155,17 @@ def understand(reading: str, query: str, scope_sql: ScopeSql) -> Question:
         definitions=[mark for mark in dict.fromkeys(definitions) if counts.get(mark)],
         phrases=dict(list(phrases.items())[:MAX_PHRASES]),
         drawer_ids=drawer_ids_in(query),
-        speaker=named[0] if named else "",
-        name_terms=terms_of(names[named[0]]) if named else [],
+        people=[
+            Person(mark, terms_of(names[mark]), min(2 - 2 * counts[mark] / size, 1) ** 2)
+            for mark in named
+        ],
+        subject=" ".join(rest.split()),
+        is_about_the_user=bool(
+            _ABOUT_THE_USER.search(reading) and not _ASKS_WHAT_IT_SAID.search(reading)
+        ),
         when=when,
         date_terms=[] if when.is_relative else terms_of(when.words),
+        asks=is_asking(reading),
         asks_when=bool(_ASKS_WHEN.search(reading)),
         is_keywords=len(reading.split()) <= MOST_KEYWORDS and not is_asking(reading),
     )

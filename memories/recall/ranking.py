@@ -1,19 +1,22 @@
 """Ranking the candidates for one reading of a query."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import datetime, timedelta
 
 from memories.drawers.duplicates import UNDATED
 from memories.errors import Unavailable
-from memories.recall import channels, scoring
+from memories.recall import channels, neighbourhood, scoring
 from memories.recall.channels import Meaning
 from memories.recall.history import indexed_afresh, reworded_since
 from memories.recall.hits import Hit, Options, Trace, freshness
+from memories.recall.neighbourhood import Neighbourhood
 from memories.recall.query import Question, understand
-from memories.recall.scoring import Neighbourhood
 from memories.recall.sql import Candidate, Candidates, ScopeSql
 
 FROM_A_PERIOD = 50
+
+Embed = Callable[[str], Future[Meaning] | None]
 
 
 class Ranking:
@@ -29,9 +32,14 @@ class Ranking:
         """The first reading of the query, once it has been ranked."""
         return self._asked[0] if self._asked else None
 
-    def of(self, reading: str, embedding: Future[Meaning] | None) -> list[Hit]:
+    def of(
+        self, reading: str, embedding: Future[Meaning] | None, embed: Embed | None = None
+    ) -> list[Hit]:
         """Rank the drawers for a question. Words are searched while it is still being embedded."""
         question = self._understand(reading)
+        if embed and question.people and question.subject and question.idf:
+            # With its name, a question about Ana is nearest to turns that greet her.
+            embedding = embed(question.subject)
         by_words, by_cue, quoted = self._by_words(question)
         meaning = self._await(embedding)
         by_meaning = self._by_meaning(question, meaning)
@@ -59,7 +67,7 @@ class Ranking:
         # An assistant's question says what the user's answer is about, whoever the filter wants.
         context = self.scope_sql.whoever_spoke()
         with self.trace.stage("context") as stage:
-            found = scoring.around(seeds, scoring.terms_needed(question), meaning, context)
+            found = neighbourhood.around(seeds, scoring.terms_needed(question), meaning, context)
             stage.detail = {"seeds": len(seeds), "fetched": len(found.candidates)}
         with self.trace.stage("score") as stage:
             hits = self._scored(question, found, quoted)
@@ -94,7 +102,7 @@ class Ranking:
                 "question": reading,
                 "terms": {term: round(idf, 2) for term, idf in question.idf.items()},
                 "cues": [*question.cues, *question.phrases],
-                "speaker": question.speaker.removeprefix("@"),
+                "speaker": " ".join(each.mark.removeprefix("@") for each in question.people),
                 "date": question.when.words,
             }
         return question

@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from memories.chunking.spans import size
+from memories.indexing.postings import is_asking
 from memories.text.terms import terms_of
 
 SHORT_BYTES = 280  # a query up to this size is taken as it is
@@ -60,6 +61,12 @@ _PLEASANTRY = re.compile(
     r"|你好|您好|好的?|嗯|是的|继续|谢谢|感谢|多谢|非常|你的?|您的?|帮助|辛苦|麻烦|了|啦",
     re.IGNORECASE,
 )
+_ASKS_OF_THE_PAST = re.compile(
+    r"\b(?:did|have|had|was|were) (?:i|we|you|my|our)\b|\b(?:i|we)(?:'ve| have| had) \w+(?:ed|en)\b"
+    r"|\b(?:i|we|you) (?:\w+[^e]ed|said|told|brought|made|chose|went|gave|wrote)\b"
+    r"|上次|上回|之前|以前|曾经|当时|记得|来着|[说提聊讲问]过",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,11 @@ class _Sentence:
 def is_pleasantry(text: str) -> bool:
     """Return whether a prompt only greets, thanks or agrees, and so needs no memory."""
     return len(text) < 80 and not _PLEASANTRY.sub("", text)
+
+
+def asks_of_the_past(text: str) -> bool:
+    """Return whether a question asks what was said or done before, which only memory can tell."""
+    return is_asking(text) and bool(_ASKS_OF_THE_PAST.search(text))
 
 
 def readings(query: str) -> list[str]:

@@ -1,114 +1,58 @@
-"""Scoring candidates by named signals. No candidate affects another's score."""
+"""Scoring candidates by named signals, each from the drawer and its own conversation alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memories.indexing import postings
-from memories.indexing.postings import WEIGHT_SCALE
-from memories.models import Kind, Origin
+from memories.models import Origin
 from memories.recall import code
-from memories.recall.channels import Meaning
 from memories.recall.hits import Options
-from memories.recall.query import Question
-from memories.recall.sql import Candidate, ScopeSql
+from memories.recall.neighbourhood import WIDE, Context, Floats, Neighbourhood
+from memories.recall.query import Person, Question
+from memories.recall.sql import Candidate
 
-Floats = NDArray[np.float64]
-
-TURNS_AROUND = 2
-
-_NEIGHBOURHOOD = """
-SELECT drawer.*, (
-    SELECT -min(vector <#> %(query)s::halfvec) FROM memories_embedding
-    WHERE drawer_id = drawer.id AND space_id = %(space)s
-), held.terms, held.weights
-FROM (
-    SELECT one.* FROM unnest(%(ids)s::bigint[]) AS wanted (id),
-    LATERAL (SELECT * FROM ({recallable}) allowed WHERE allowed.id = wanted.id LIMIT 1) one
-    UNION ALL
-    SELECT one.* FROM unnest(%(sources)s::bigint[], %(positions)s::int[]) AS wanted (source, place),
-    LATERAL (
-        SELECT * FROM ({recallable}) allowed
-        WHERE allowed.source_id = wanted.source AND allowed.position = wanted.place OFFSET 0
-    ) one
-) drawer,
-LATERAL (
-    SELECT array_agg(array_position(%(terms)s::text[], term)) AS terms, array_agg(weight) AS weights
-    FROM memories_posting
-    WHERE drawer_id = drawer.id AND array_position(%(terms)s::text[], term) IS NOT NULL
-) held
-"""
-
-
-@dataclass(frozen=True)
-class Neighbourhood:
-    candidates: list[Candidate]
-    cosines: Floats  # NaN for a drawer with no vector
-    weights: dict[str, Floats]  # for each term or mark that was asked for, 0 where it is not held
-
-
-def around(
-    seeds: Sequence[Candidate], terms: Sequence[str], meaning: Meaning | None, scope_sql: ScopeSql
-) -> Neighbourhood:
-    """Fetch the candidates, with the turns around each turn.
-
-    A passage needs no neighbours: it says what it is about, and an answer often does not.
-    """
-    offsets = range(-TURNS_AROUND, TURNS_AROUND + 1)
-    turns = [seed for seed in seeds if seed.kind == Kind.TURN and seed.source_id]
-    spots = {(turn.source_id, turn.position + offset) for turn in turns for offset in offsets}
-    rows = scope_sql.rows(
-        _NEIGHBOURHOOD,
-        ids=[seed.id for seed in seeds if (seed.source_id, seed.position) not in spots],
-        sources=[source for source, _ in spots],
-        positions=[position for _, position in spots],
-        terms=list(terms),
-        query=meaning and meaning.literal,
-        space=meaning and meaning.space.pk,
-    )
-    rows.sort(key=lambda row: row[0])
-    weights = np.zeros((len(terms), len(rows)))
-    for column, (*_, numbers, values) in enumerate(rows):
-        for number, value in zip(numbers or (), values or (), strict=True):
-            weights[number - 1, column] = value / WEIGHT_SCALE
-    return Neighbourhood(
-        candidates=[Candidate._make(row[:-3]) for row in rows],
-        cosines=np.array([row[-3] for row in rows], dtype=float),
-        weights=dict(zip(terms, weights, strict=True)),
-    )
-
-
+# `python -m benchmarks.fit_ranking` fits these weights, apart from those in BY_HAND.
 BY_MEANING = {
-    "meaning": 1.0,  # its own cosine
-    "meaning_near": 0.7,  # the best cosine within two turns, its own included
-    "answers": 0.5,  # the cosine of the turn before, if that one asks something
+    "meaning": 0.7,  # its own cosine
+    "meaning_near": 0.6,  # the best cosine within two turns, its own included
+    "conversation": 0.48,  # the same, anywhere in what was fetched of its conversation
+    "answers": 0.24,  # the cosine of the turn before, if that one asks something
 }
 BY_WORDS = {
-    "words": 0.3,  # its BM25, over the question's total IDF
-    "words_near": 0.6,  # the same, with each term at its best within two turns
-    "words_wide": 0.5,  # the same, within four
-    "conversation": 0.1,  # the same, anywhere in what was fetched of its conversation
-    "repeats": 1.0,  # it holds nearly all of a long question, or of a few keywords
+    "words": 0.13,  # its BM25, over the question's total IDF
+    "words_near": 0.33,  # the same, with each term at its best within two turns
+    "words_wide": 0.28,  # the same, within four
+    "rare_word": 0.1,  # how rare the rarest of the question's terms is that it holds
+    "repeats": 0.5,  # it holds nearly all of a long question, or of a few keywords
     "cue": 1.0,  # it holds an identifier or a quoted phrase
     "defines": 0.5,  # it defines a symbol that was asked for
 }
 BY_SETTING = {
-    "speaker": 0.3,  # the person asked about said it, or it is a note or passage that names them
-    "date": 0.7,  # it is from the time asked about
-    "when": 0.3,  # the question asks when, and it says when
-    "fresh": 0.4,  # it adds to the turn before, and does not just echo it
-    "opens": 0.1,  # it opens its conversation, where people tell their news
-    "assistant": -0.2,  # an assistant said it, which is often talk about what a person said
+    "speaker": 0.2,  # a person asked about said it, or it names them in their absence
+    "date": 0.62,  # it is from the time asked about
+    "when": 0.19,  # the question asks when, and it says when
+    "fresh": 0.24,  # it adds to the turn before, and does not just echo it
+    "opens": 0.07,  # it opens its conversation, where people tell their news
+    "long": -0.47,  # it is a long turn, which is near to many questions and fills the budget
+    "lasting": 0.33,  # the user asks about themselves, and it is a lasting statement
+    "assistant": -0.31,  # the user asks about themselves, and it is only an assistant's talk
     "tool": -0.8,  # it is a tool's trace, and the query quotes nothing of it
 }
+WEIGHTS = BY_MEANING | BY_WORDS | BY_SETTING
+# These are for exact lookups and agents' logs, which the public sets do not have.
+BY_HAND = ("repeats", "cue", "defines", "tool")
+
 NEAR = {0: 1.0, -1: 1.0, 1: 0.7, -2: 0.7, 2: 0.5}
-WIDE = range(-4, 5)
+LONG_BYTES = 1000
 REPEAT_TERMS = 6
 # A weaker cue helps a drawer's rank, but does not make it relevant.
 TELLING_CUE = 0.5
+# How sure a full match of words or dates makes it that a drawer is relevant. One that asks a
+# question resembles other questions, without saying anything.
+BY_ITS_WORDS, BY_ITS_DATE, LOST_BY_ASKING = 0.9, 0.35, 0.25
 # People tell of things for a while after they happen.
 TOLD_WITHIN = timedelta(days=7)
 # With no vector yet, a drawer is taken to be this close for holding all of the question's words.
@@ -125,11 +69,13 @@ class Scored:
 def terms_needed(question: Question) -> list[str]:
     traits = [postings.ASKS, postings.SAYS_WHEN, postings.FRESH, *code.marks_needed(question)]
     asked = [*question.idf, *question.cues, *question.definitions, *question.date_terms]
-    return list(dict.fromkeys(asked + question.name_terms + traits))
+    names = [term for person in question.people for term in person.terms]
+    return list(dict.fromkeys(asked + names + traits))
 
 
-def by_speaker(candidate: Candidate, question: Question) -> bool:
-    return question.speaker in postings.speaker_marks(candidate.speaker)
+def by_speaker(candidate: Candidate, question: Question) -> float:
+    marks = postings.speaker_marks(candidate.speaker)
+    return max((person.worth for person in question.people if person.mark in marks), default=0)
 
 
 def by_date(candidate: Candidate, question: Question) -> float:
@@ -147,7 +93,7 @@ def by_date(candidate: Candidate, question: Question) -> float:
 def score(
     question: Question, found: Neighbourhood, quoted: Mapping[Candidate, float], options: Options
 ) -> Scored:
-    candidates, context = found.candidates, _Context(found.candidates)
+    candidates, context = found.candidates, Context(found.candidates)
     nothing = np.zeros(len(candidates))
 
     def strongest(worths: Mapping[str, float]) -> Floats:
@@ -167,22 +113,25 @@ def score(
     def holds_all(terms: list[str]) -> Floats:
         return np.sign(np.min([found.weights[term] for term in terms] or [nothing], axis=0))
 
+    def from_or_about(person: Person) -> Floats:
+        said = np.array([person.mark in postings.speaker_marks(x.speaker) for x in candidates])
+        is_absent = context.best_in_conversation(said * 1.0) == 0
+        return person.worth * np.maximum(said, holds_all(person.terms) * is_absent)
+
     origins = np.array([candidate.origin for candidate in candidates])
     values = {
         "meaning": cosine,
         "meaning_near": np.max([context.at(offset, cosine) for offset in NEAR], axis=0),
+        "conversation": context.best_in_conversation(cosine),
         "answers": context.at(-1, cosine * found.weights[postings.ASKS]),
         "words": share @ held,
         "words_near": share @ np.max([w * context.at(n, held) for n, w in NEAR.items()], axis=0),
         "words_wide": share @ np.max([context.at(offset, held) for offset in WIDE], axis=0),
-        "conversation": share @ context.best_in_conversation(held),
+        "rare_word": (idf[:, None] * (held > 0)).max(axis=0, initial=0) / question.rarest,
         "repeats": (2 * coverage - 1).clip(0) * (len(idf) >= REPEAT_TERMS or question.is_keywords),
         "cue": cue,
         "defines": strongest({m: 1 if "." in m else 0.7 for m in question.definitions}),
-        "speaker": np.maximum(
-            [by_speaker(p, question) for p in candidates],
-            holds_all(question.name_terms) * ~context.is_turn,
-        ),
+        "speaker": np.max([nothing, *map(from_or_about, question.people)], axis=0),
         "date": np.maximum(
             [by_date(candidate, question) for candidate in candidates],
             holds_all(question.date_terms),
@@ -190,7 +139,9 @@ def score(
         "when": found.weights[postings.SAYS_WHEN] * question.asks_when,
         "fresh": np.where(context.is_turn, found.weights[postings.FRESH], 1),
         "opens": ~context.is_turn | np.array([candidate.position == 0 for candidate in candidates]),
-        "assistant": context.is_turn & (origins == Origin.ASSISTANT),
+        "long": context.is_turn * (found.sizes / LONG_BYTES).clip(max=1),
+        "lasting": question.is_about_the_user * found.lasting,
+        "assistant": question.is_about_the_user * context.is_turn * (origins == Origin.ASSISTANT),
         "tool": (origins == Origin.TOOL) * (1 - np.maximum(cue, coverage**2).clip(max=1)),
     }
     weights = (
@@ -209,31 +160,7 @@ def score(
     if unknown.all():
         # By words alone. Texts that share half their words are more than half as close in meaning.
         closeness = COSINE_OF_FULL_MATCH * np.sqrt(coverage)
-    relevance = 1 - (1 - closeness) * (1 - 0.75 * matched)
+    on_time = values["date"] * question.asks
+    relevance = 1 - (1 - closeness) * (1 - BY_ITS_WORDS * matched) * (1 - BY_ITS_DATE * on_time)
+    relevance *= 1 - LOST_BY_ASKING * found.weights[postings.ASKS] * (1 - matched)
     return Scored(signals, np.sum(list(signals.values()), axis=0), relevance)
-
-
-class _Context:
-    """Finds each row's neighbours among the rows. What is not a turn has none."""
-
-    def __init__(self, candidates: list[Candidate]) -> None:
-        self.is_turn = np.array(
-            [candidate.kind == Kind.TURN and bool(candidate.source_id) for candidate in candidates]
-        )
-        owners = np.where(
-            self.is_turn, [p.source_id or 0 for p in candidates], [-p.id for p in candidates]
-        )
-        self.conversation = np.unique(owners, return_inverse=True)[1]
-        spots = self.conversation * 2**32 + [candidate.position for candidate in candidates]
-        self.order = np.argsort(spots)
-        wanted = spots + np.array(WIDE)[:, None]
-        self.rows = self.order[np.searchsorted(spots[self.order], wanted).clip(max=len(spots) - 1)]
-        self.exists = spots[self.rows] == wanted
-
-    def at(self, offset: int, values: Floats) -> Floats:
-        """Each row's neighbour's value, or 0 where there is none or it was not fetched."""
-        return values[..., self.rows[offset - WIDE.start]] * self.exists[offset - WIDE.start]
-
-    def best_in_conversation(self, values: Floats) -> Floats:
-        starts = np.flatnonzero(np.diff(self.conversation[self.order], prepend=-1))
-        return np.maximum.reduceat(values[:, self.order], starts, axis=1)[:, self.conversation]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from memories.errors import Unavailable
+from memories.indexing.centre import centred
 from memories.indexing.vectors import EMBED_JOB
 from memories.models import Drawer, Job, ModelRole, Purpose, VectorSpace
 from memories.providers import embedders
@@ -56,8 +57,9 @@ class Search:
             stage.detail = {"questions": self.questions}
         self.space = serving_space() if options.vector_weight else None
         self._deadline = time.monotonic() + (options.embedding_seconds or math.inf)
-        embedded = self._masked_questions if self.space and self.space.served_as else self.questions
-        self._embeddings = [self._start_embedding(question) for question in embedded]
+        is_sent = self.space and self.space.served_as
+        self._embedded = self._masked_questions if is_sent else self.questions
+        self._embeddings = [self._start_embedding(question) for question in self._embedded]
 
     @cached_property
     def _masked_questions(self) -> list[str]:
@@ -73,10 +75,7 @@ class Search:
     def within(self, scope: Scope, exclude: Exclude | None = None) -> list[Hit]:
         if not scope.wing_ids or scope.rooms == ():
             return []
-        self._begin(scope, exclude)
-        self.ranking = Ranking(self.query, self.scope_sql, self.options, self.trace)
-        hits = [hit for hit in self._rank() if not self._exclude(hit.candidate)]
-        hits = self._rerank(hits)
+        hits = self._rerank(self.rank(scope, exclude))
         hits = self._relate(hits)
         hits = self._consult(hits)
         hits = self._calibrate(hits)
@@ -90,6 +89,12 @@ class Search:
             if question and (question.when.periods or question.phrases)
             else self._bring_up_to_date(hits)
         )
+
+    def rank(self, scope: Scope, exclude: Exclude | None = None) -> list[Hit]:
+        """Return every candidate in the order of its signals, which is a search's first step."""
+        self._begin(scope, exclude)
+        self.ranking = Ranking(self.query, self.scope_sql, self.options, self.trace)
+        return [hit for hit in self._rank_each_reading() if not self._exclude(hit.candidate)]
 
     def rules_within(self, scope: Scope, exclude: Exclude | None = None) -> list[Hit]:
         """Return only the user's rules that bear on the query."""
@@ -138,6 +143,7 @@ class Search:
         """Read the best hits with their exchanges, to add answers and later changes."""
         scope, query = self.scope_sql.scope, self.meaning.vector if self.meaning else None
         with self.trace.stage("latest") as stage:
+            hits = latest.favour_newer(hits)
             changes = latest.changes_near(hits, query, scope, self.space)
             changes = [each for each in changes if not self._exclude(each.drawer)]
             drawers = [x.drawer for x in hits[: latest.HITS_CHECKED]] + [x.drawer for x in changes]
@@ -164,13 +170,14 @@ class Search:
             done.set_exception(error)
         return done
 
-    def _rank(self) -> list[Hit]:
+    def _rank_each_reading(self) -> list[Hit]:
         """Rank the drawers for each reading of the query, and keep each drawer's best score."""
         if self.options.vector_weight and not self.space and self.scope_sql.size:
             self.trace.notes.append(f"Searched by words only. {_why_no_vectors()}")
         best: dict[int, Hit] = {}
+        embed = self._start_embedding if self._embedded == self.questions else None
         for number, question in enumerate(self.questions):
-            for hit in self.ranking.of(question, self._embeddings[number]):
+            for hit in self.ranking.of(question, self._embeddings[number], embed):
                 hit.score *= RIVAL_READING**number
                 if hit.candidate.id not in best or hit.score > best[hit.candidate.id].score:
                     best[hit.candidate.id] = hit
@@ -178,18 +185,14 @@ class Search:
 
     def _rerank(self, hits: list[Hit]) -> list[Hit]:
         count = self.options.depth.reranked
-        if not count:
-            return hits
-        judge = deep.Judge()
-        if not judge.can_read(self.questions[0]):
-            self.trace.notes.append("Searched without the cross-encoder, which knows only English.")
+        if not (count and (role := ModelRole.objects.filter(role=Purpose.RERANK).first())):
             return hits
         with self.trace.stage("rerank") as stage:
             top = load(hits[:count], self.scope_sql, self.space)
             try:
-                deep.rerank(judge, self._masked_questions[0], top)
+                deep.rerank(role, self._masked_questions[0], top)
             except Unavailable as error:
-                self.trace.notes.append(f"Searched without the cross-encoder. {error}")
+                self.trace.notes.append(f"Searched without the rerank model. {error}")
             return stage.keeps(best_first(top)) + hits[count:]
 
     def _relate(self, hits: list[Hit]) -> list[Hit]:
@@ -270,7 +273,8 @@ class Search:
 
 
 def _meaning_of(question: str, space: VectorSpace, deadline: float = math.inf) -> Meaning:
-    return Meaning(space, embedders.of_space(space, deadline).embed_query(question))
+    vector = embedders.of_space(space, deadline).embed_query(question)
+    return Meaning(space, centred(vector, space.centre))
 
 
 def _why_no_vectors() -> str:

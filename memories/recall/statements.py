@@ -19,9 +19,10 @@ from memories.text.terms import terms_of
 
 # From this bearing up, a statement is handed over with a prompt.
 BEARS = 0.55
-RULE_BONUS = 0.15  # to miss a rule costs more than to miss a taste
+# To miss a rule costs more than to miss a taste, and that more than to miss a fact.
+BONUS = {SentenceKind.RULE: 0.15, SentenceKind.PREFERENCE: 0.1}
 MAY_CHANGE = 0.2
-SHARED_WORD, DOUBT = 0.13, 0.2  # what a shared rare word adds to it, and what doubt takes
+SHARED_WORD, DOUBT = 0.12, 0.45  # what a shared rare word adds to it, and what doubt takes
 MOST_BEARING = 12
 SLOPE = 0.4  # from bearing to a hit's score
 WORTH_SHOWING = 0.48
@@ -130,7 +131,7 @@ def bearing_on(query: str, meaning: Meaning, scope: Scope, limit: int) -> list[S
     for each in found:
         shared = shared_rarity(terms, set(terms_of(each.text))) ** 0.5
         bearing = each.score + offset + SHARED_WORD * shared - DOUBT * (1 - each.certainty)
-        bearing += RULE_BONUS * (each.kind == SentenceKind.RULE) * each.certainty
+        bearing += BONUS.get(each.kind, 0) * each.certainty
         each.score = min(max(RELEVANT + SLOPE * (bearing - BEARS), 0), 1)
     return sorted(found, key=lambda each: -each.score)[:MOST_BEARING]
 

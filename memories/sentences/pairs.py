@@ -8,6 +8,7 @@ from itertools import repeat
 
 import numpy as np
 
+from memories.chunking.spans import size
 from memories.sentences.classifier import Floats, is_fitted_for, sigmoid, weights
 from memories.text.terms import terms_of
 
@@ -15,6 +16,10 @@ USUAL_COSINE = 0.15  # between unrelated texts
 COMPARED_CHARACTERS = 500
 USUAL_TERMS = 24
 LEAST_CHANGE = 0.08
+REPLACES = 0.5
+# Most statements on one subject only add to each other. Likeness alone gives at most this chance.
+BY_LIKENESS = 0.15
+USUAL_BYTES = 110  # a longer statement says several things, and a change is to only one of them
 
 _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 
@@ -58,7 +63,9 @@ def replacement_chance(earlier: Said, later: Said) -> float:
     """Return the chance that the later statement changes, withdraws or finishes the earlier."""
     if later.change < LEAST_CHANGE and not _has_new_number(earlier, later):
         return 0  # however alike they are, nothing suggests that they disagree
-    return float(sigmoid(np.dot([*pair_features(earlier, later), 1], weights()["replacement"])))
+    chance = sigmoid(np.dot([*pair_features(earlier, later), 1], weights()["replacement"]))
+    focus = min(USUAL_BYTES / max(size(earlier.text), size(later.text)), 1)
+    return min(float(chance), BY_LIKENESS + focus * later.change)
 
 
 def pair_features(

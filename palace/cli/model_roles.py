@@ -19,9 +19,9 @@ model = CommandGroup(
     """Set up optional models, such as a language model for summaries.
 
     Palace works without any of these. Each task that a model can do is called a role. The roles
-    `extraction`, `conflict` and `summary` organise memory, and `embedding` and `rerank` replace
-    the built-in search models. `vision` and `image_embedding` are for pictures, and `asr`
-    transcribes sound.
+    `extraction`, `conflict` and `summary` organise memory, `embedding` replaces the built-in search
+    model, and `rerank` orders a deep search. `vision` and `image_embedding` are for pictures, and
+    `asr` transcribes sound.
 
     Examples:
         palace model set summary --endpoint http://127.0.0.1:11434/v1 --model qwen3

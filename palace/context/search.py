@@ -12,7 +12,7 @@ from memories.recall.episodes import is_nudge
 from memories.recall.hits import RELEVANT, Hit, Options
 from memories.recall.latest import contradicted_by
 from memories.recall.lookup import get_drawer
-from memories.recall.readings import is_pleasantry
+from memories.recall.readings import asks_of_the_past, is_pleasantry
 from memories.recall.scope import scope_for
 from memories.recall.search import Exclude, Search
 from memories.scope import Scope
@@ -29,6 +29,7 @@ SEARCH_TOKENS = 1500
 # it is shown the hits down to the second.
 WORTH_READING, WORTH_ADDING = 0.52, 0.42
 RECALL_TOKENS = 600
+SHORT_QUESTION = 400  # characters
 RECALL_OPTIONS = Options(limit=6, min_score=RELEVANT)
 # With a prompt, a longer drawer is shown only by the statement that bears on the prompt.
 WHOLE_TOKENS = 220
@@ -75,6 +76,8 @@ def start_recall(prompt: str, options: Options = RECALL_OPTIONS) -> Search | Non
         return None
     if len(prompt) > limits.QUERY_CHARACTERS:  # a secret that is cut in two is not recognised
         prompt = secrets.mask(prompt[-2 * limits.QUERY_CHARACTERS :])
+    if options.min_score == RELEVANT and len(prompt) <= SHORT_QUESTION and asks_of_the_past(prompt):
+        options = replace(options, min_score=WORTH_READING)  # it is as good as a search
     return Search(prompt[-limits.QUERY_CHARACTERS :], options, queries.related_facts)
 
 

@@ -296,7 +296,6 @@ def test_extraction_starts_by_itself_but_never_in_a_private_wing(give):
 def test_deep_search_takes_the_models_order_and_follow_ups_and_does_without(
     give, model_server, settings
 ):
-    settings.PALACE_RERANK_MODEL = "none"
     for text in ("My sister is called Ingrid.", "My sister sister sister.", "Ingrid keeps bees."):
         add(text)
     plain = found("sister", mode="deep", mmr_lambda=1)

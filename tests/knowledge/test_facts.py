@@ -261,7 +261,6 @@ def test_a_timeline_is_paged_in_order():
     ],
 )
 def test_deep_mode_follows_relations(settings, question, link):
-    settings.PALACE_RERANK_MODEL = "none"
     add(link)
     state("Beatriz | works_at | Kestrel")
     state("Kestrel | based_in | Tromsø")

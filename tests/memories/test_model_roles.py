@@ -186,12 +186,14 @@ def test_retry_after_is_obeyed(give, model_server, monkeypatch):
 
 def test_the_daily_cap_holds_work_until_tomorrow(give, model_server, time_machine):
     time_machine.move_to("2026-03-09 15:00Z")
-    give("embedding", daily_tokens=22)
+    give("embedding")
     add("Pears.")
     embed()
+    spent, asked = call("list_model_usage")["results"][0]["input_tokens"], len(model_server.asked)
+    give("embedding", daily_tokens=spent + 1)
     add("Plums fall when they are ripe.")
     job = work("embed")[-1]
-    assert ("cap of 22 tokens" in job.message, len(model_server.asked)) == (True, 2)
+    assert (f"cap of {spent + 1:,} tokens" in job.message, len(model_server.asked)) == (True, asked)
     assert f"{job.due_at:%d %H:%M}" == "10 00:00"
 
     time_machine.move_to("2026-03-10 00:01Z")

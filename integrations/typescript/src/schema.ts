@@ -1938,7 +1938,7 @@ export interface paths {
          * Delete model role
          * @description Remove a role's model. Everything that the model produced is kept.
          *
-         *     Embedding and reranking go back to the models that Palace runs itself.
+         *     Embedding goes back to the model that Palace runs itself.
          *
          *     Least role: owner.
          */

@@ -21,7 +21,6 @@ FORMAT = "bert-int8-1"
 
 CARD = "card.json"
 ENCODER = "encoder.onnx"
-HEAD = "head.npz"  # only in a cross-encoder
 TOKENIZER = "tokenizer.json"
 WORDS = "words.npy"
 WORD_SCALES = "word-scales.npy"
@@ -62,7 +61,7 @@ def find_converted(fingerprint: str) -> Path | None:
     return folder if (folder / CARD).exists() else None
 
 
-def obtain(model: str, *, setting: str = "PALACE_EMBEDDING_MODEL") -> Path:
+def obtain(model: str) -> Path:
     """Return the converted model's folder. Only the first call for a model uses the network."""
     try:
         pointer = Path(settings.PALACE_CACHE, "names", _cache_key(model))
@@ -78,7 +77,8 @@ def obtain(model: str, *, setting: str = "PALACE_EMBEDDING_MODEL") -> Path:
     name = model if is_folder(model) else model.partition("@")[0]
     raise ModelMissing(
         f"The model {name} is missing ({cause}). Connect to the internet once, or set "
-        f"PALACE_MODEL_MIRROR to a Hugging Face mirror, or {setting} to a folder that holds it."
+        "PALACE_MODEL_MIRROR to a Hugging Face mirror, or PALACE_EMBEDDING_MODEL to a folder that "
+        "holds it."
     )
 
 

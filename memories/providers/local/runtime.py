@@ -1,4 +1,4 @@
-"""Running the converted embedder and cross-encoder in this process, with onnxruntime."""
+"""Running the converted embedder in this process, with onnxruntime."""
 
 import contextlib
 import math
@@ -12,14 +12,13 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 from memories.providers.base import Vectors
 from memories.providers.local import model_cache
 
 BATCH_TOKENS = 512
 WINDOW_OVERLAP = 12
-PAIR_TOKENS = 256
 THREADS = min(os.cpu_count() or 1, 8)
 
 
@@ -95,33 +94,6 @@ class LocalEmbedder:
         first_only = self._bert.card.first_token_pooling
         pooled = tokens[:, 0] if first_only else (tokens * real[..., None]).sum(axis=1)
         return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
-
-
-class LocalReranker:
-    def __init__(self, folder: Path) -> None:
-        self._bert = Bert(folder)
-        self._bert.tokenizer.enable_truncation(PAIR_TOKENS)
-        with np.load(folder / model_cache.HEAD) as head:
-            self._head = dict(head)
-        self._threads = ThreadPoolExecutor(THREADS, "rerank")
-
-    def judge(self, question: str, passages: Sequence[str]) -> Vectors:
-        """Return a logit for each passage, which is higher the better it answers the question."""
-        pairs = [self._bert.tokenizer.encode(question, passage) for passage in passages]
-        groups = list(_batch_by_length([len(pair.ids) for pair in pairs]))
-        results = self._threads.map(self._logits, ([pairs[i] for i in group] for group in groups))
-        logits = np.empty(len(pairs), dtype=np.float32)
-        for group, result in zip(groups, results, strict=True):
-            logits[group] = result
-        return logits
-
-    def _logits(self, pairs: list[Encoding]) -> Vectors:
-        head = self._head
-        tokens, _ = self._bert.encode(
-            [self._bert.look_up(pair.ids) + head["segments"][pair.type_ids] for pair in pairs]
-        )
-        pooled = np.tanh(np.einsum("bi,oi->bo", tokens[:, 0], head["pooler"]) + head["pooler_bias"])
-        return (pooled * head["classifier"]).sum(axis=1) + head["classifier_bias"]
 
 
 def _batch_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:

@@ -70,6 +70,32 @@ def test_our_int8_graph_agrees_with_a_published_export_of_the_same_model(setting
         assert ours @ theirs / np.linalg.norm(theirs) > 0.98
 
 
+def test_the_default_model_gives_the_cosines_that_its_makers_publish(real_model):
+    """The figures are from the model's card."""
+    embedder = LocalEmbedder(real_model)
+    question = embedder.embed_query("What is the tallest mountain in Japan?")
+    passages = embedder.embed_passages(
+        [
+            "富士山は、静岡県と山梨県にまたがる活火山で、標高3776.12 mで日本最高峰の独立峰である。",
+            "Berlin ist die Hauptstadt und ein Land der Bundesrepublik Deutschland. Die Stadt ist "
+            "mit rund 3,7 Millionen Einwohnern die bevölkerungsreichste Kommune Deutschlands.",
+        ]
+    )
+    assert [each[0] @ question for each in passages] == pytest.approx([0.887, 0.721], abs=0.015)
+
+
+@pytest.mark.django_db
+def test_unrelated_texts_are_far_apart_though_the_model_puts_them_close(real_model):
+    texts = ["The pears are ripe.", "Renew the passport in May."]
+    for text in texts:
+        add(text)
+    embed()
+    (one,), (other,) = LocalEmbedder(real_model).embed_passages(texts)
+    stored = [np.array(row.vector) for row in Embedding.objects.all()]
+    assert one @ other > 0.6
+    assert abs(stored[0] @ stored[1]) < 0.2
+
+
 def test_a_model_from_a_mirror_then_works_offline_and_equals_its_folder(
     settings, tmp_path, empty_cache
 ):

@@ -164,12 +164,12 @@ def test_a_hook_recalls_by_words_while_the_embedding_endpoint_hangs(give, model_
     add("We never deploy the orchard on Fridays.", wing="chat")
     add("Plums fall.", wing="chat")
     embed()
-    over = threading.Event()
+    over, requests = threading.Event(), call("list_model_usage")["results"][0]["requests"]
     model_server.answer = lambda asked: over.wait(8) and None
     text = prompt("Can we deploy the orchard on Fridays?")
     assert ("never deploy" in text, "Plums" in text) == (True, False)
     # The endpoint has not answered yet, and so the hook did not wait for it.
-    assert call("list_model_usage")["results"][0]["requests"] == 2
+    assert call("list_model_usage")["results"][0]["requests"] == requests
 
     over.set()
     assert call("search", query="plums")["notes"] == []  # a search with more time still asks it

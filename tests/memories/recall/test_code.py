@@ -140,8 +140,9 @@ def test_a_file_that_is_named_for_the_subject_ranks_above_one_that_mentions_it(s
 
 def test_another_file_comes_before_a_second_passage_of_the_same_one(shop):
     files = {
-        "a.py": "def one():\n    discount(voucher)\n\n\ndef two():\n    discount = voucher.rate",
-        "b.py": "def three(basket, today):\n    return discount(basket, today, voucher.code)",
+        "a.py": "def one():\n    discount(voucher, voucher)\n\n\n"
+        "def two():\n    discount = voucher.discount",
+        "b.py": "def three():\n    return discount(basket, today, basket.voucher)",
     }
     mine(write(shop, files))
     assert files_for("Who applies a discount voucher?") == ["a.py", "b.py", "a.py"]

@@ -146,9 +146,30 @@ def test_near_duplicates_collapse_unless_they_come_from_another_mouth():
     assert len(found("deploy window", collapse=False)) == 4
 
 
+def test_a_question_about_a_speaker_finds_what_they_said_and_not_who_greeted_them():
+    converse("Bo: Hi Ana! Ana, how are you?", "Ana: Fine, thanks.", key="one")
+    converse("Bo: Any news?", "Ana: I finished a watercolour of the harbour.", key="two")
+    embed()
+    assert "watercolour" in found("What has Ana painted?")[0]
+
+
+def test_each_person_that_a_question_names_counts_unless_they_said_nearly_everything():
+    for number in range(100):
+        converse(f"Lu: Shift {number} is over.", key=f"diary {number}")
+    converse("Lu: The roof leaks.", "Chen: The roofer I use is called Wang.", key="talk")
+
+    def boosts(query):
+        reply = call("search", query=query, explain=True)
+        signals = reply["explain"]["signals"]
+        return {x["speaker"]: signals[x["id"]].get("speaker", 0) for x in reply["results"]}
+
+    assert boosts("Which roofer was recommended to Lu?") == {"Chen": 0, "Lu": 0}
+    assert boosts("What did Lu hear from Chen about the roofer?")["Chen"] > 0
+
+
 def test_diversity_lets_another_aspect_past_a_rewording():
     add("Our trip to Lisbon is booked for the first week of June.")
-    add("We have booked the Lisbon trip for June's first week.")
+    add("For June's first week, our Lisbon trip is booked.")
     other = add("For the Lisbon trip the hotel is near the castle.").text
     embed()
 
@@ -158,27 +179,15 @@ def test_diversity_lets_another_aspect_past_a_rewording():
     assert list(diverse.values()) == sorted(diverse.values(), reverse=True)
 
 
-def test_deep_mode_asks_the_cross_encoder_about_english_only(notes):
-    def opinions(query):
-        signals = call("search", query=query, mode="deep", explain=True)["explain"]["signals"]
-        return [signals[note.uid].get("cross_encoder", 0) for note in notes]
-
-    english = opinions("Where is the spare key kept?")
-    assert english[0] > 2 * max(english[1:4])
-    assert opinions("备用钥匙在哪里") == [0] * 5
-
-
-def test_deep_mode_without_its_model_says_so_and_still_answers(notes, settings):
-    settings.PALACE_RERANK_MODEL = "none"
-    reply = call("search", query="spare key", mode="deep")
-    assert reply["results"][0]["text"] == NOTES[0]
-    assert "without the cross-encoder" in reply["notes"][0]
+def test_deep_mode_needs_no_further_model(notes):
+    reply = call("search", query="Where is the spare key kept?", mode="deep")
+    assert (reply["results"][0]["text"], reply["notes"]) == (NOTES[0], [])
 
 
 def test_explain_accounts_for_every_candidate(notes):
     copy = add(NOTES[0] + " ")
     embed()
-    reply = call("search", query="spare key", limit=1, min_score=0.2, explain=True)
+    reply = call("search", query="spare key", limit=1, min_score=0.4, explain=True)
     explain, kept = reply["explain"], reply["results"][0]["id"]
 
     stages = {stage["name"]: stage for stage in explain["stages"]}
@@ -186,7 +195,7 @@ def test_explain_accounts_for_every_candidate(notes):
     assert all(stage["milliseconds"] >= 0 for stage in stages.values())
     reasons = {each["id"]: each["reason"] for each in explain["dropped"]}
     assert {*reasons, kept} == {each["id"] for each in stages["meaning"]["candidates"]}
-    assert {f"near-duplicate of {kept}", "scored under 0.2"} <= set(reasons.values())
+    assert {f"near-duplicate of {kept}", "scored under 0.4"} <= set(reasons.values())
     assert explain["signals"][kept].keys() >= {"meaning", "words"}
 
 

@@ -1,6 +1,7 @@
 """Backups, exports and databases of every earlier release still open."""
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -51,7 +52,8 @@ def test_an_export_of_each_format_is_imported(db, format):
 
 
 def forget_a_migration():
-    MigrationRecorder(connection).record_unapplied("palace", "0002_sweep_schedule")
+    connection.check_constraints()  # or the tables cannot be altered
+    call_command("migrate", "palace", "0001", verbosity=0)
 
 
 def test_an_upgrade_is_backed_up_first_and_that_backup_is_migrated_when_restored(db):

@@ -23,7 +23,7 @@ TOOLS, IDS = {tool.name: tool for tool in native.TOOLS}, count()
 @pytest.fixture(autouse=True)
 def wait(db, time_machine, settings):
     """A function that lets some minutes pass, and runs the worker."""
-    settings.PALACE_EMBEDDING_MODEL = settings.PALACE_RERANK_MODEL = "none"
+    settings.PALACE_EMBEDDING_MODEL = "none"
     time_machine.move_to(datetime(2026, 3, 9, 12, tzinfo=UTC))
 
     def wait(minutes):

@@ -44,7 +44,7 @@ WINGLESS = {"get_identity"}
 @pytest.fixture
 def furnished(settings, tmp_path, model_server, time_machine):
     """A context manager that fills the wing "theirs" with rows, and removes them afterwards."""
-    settings.PALACE_EMBEDDING_MODEL = settings.PALACE_RERANK_MODEL = "none"
+    settings.PALACE_EMBEDDING_MODEL = "none"
     add("Our own note.", wing="ours")
     call("set_model_role", role="image_embedding", endpoint=model_server.url, model="eyes")
     model_server.answer = lambda asked: None if asked.route != "/v1" else (200, {})  # a callback

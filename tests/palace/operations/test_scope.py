@@ -99,7 +99,6 @@ def everything_seen(client, own):
 
 @pytest.fixture(autouse=True)
 def _single_valued(db, settings):
-    settings.PALACE_RERANK_MODEL = "none"
     call("set_predicate", predicate="is", single_valued=True)
 
 
