@@ -59,7 +59,8 @@ def fit(sets: list[Questions], signs: Floats) -> Floats:
     def loss(weights: Floats) -> tuple[float, Floats]:
         missed, gradients = zip(*(each.missed(weights) for each in sets), strict=True)
         penalty = RIDGE * weights @ weights
-        return sum(missed) / count + penalty, sum(gradients) / count + 2 * RIDGE * weights
+        slope = np.sum(gradients, axis=0) / count + 2 * RIDGE * weights
+        return float(sum(missed) / count + penalty), slope
 
     bounds = [(0, None) if sign > 0 else (None, 0) for sign in signs]
     return minimize(loss, 0.2 * signs, jac=True, bounds=bounds).x

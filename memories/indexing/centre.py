@@ -21,5 +21,5 @@ def find_centre(embedder: Embedder) -> list[float]:
 
 def centred(vectors: Vectors, centre: list[float]) -> Vectors:
     """Turn a model's vectors into those that are stored and searched for."""
-    moved = vectors - np.float32(centre or 0)  # a space from version 0.1 has no centre
+    moved = vectors - np.array(centre or 0, np.float32)  # a space from version 0.1 has no centre
     return moved / np.linalg.norm(moved, axis=-1, keepdims=True).clip(1e-6)

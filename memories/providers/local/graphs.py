@@ -126,7 +126,7 @@ class ModernBert(Graph):
         places = self.node("Unsqueeze", "positions", np.array([0]))
         apart = self.node("Abs", self.node("Sub", places, self.node("Transpose", places)))
         is_far = self.node("Greater", apart, np.array(config["local_attention"] // 2))
-        far = self.node("Where", is_far, np.float32([[[[-1e4]]]]), np.float32([[[[0]]]]))
+        far = self.node("Where", is_far, *(np.full((1, 1, 1, 1), x, np.float32) for x in (-1e4, 0)))
         near_angles, all_angles = (self.angles(f"{x}_rope_theta") for x in ("local", "global"))
 
         hidden = self.normalise("words", "embeddings.norm")
@@ -164,7 +164,7 @@ class ModernBert(Graph):
         gated = self.node("Mul", widened, gate)
         # A few tokens have huge values here. On one int8 scale with them, the rest would be lost.
         largest = self.node("ReduceMax", self.node("Abs", gated), axes=[-1])
-        scale = self.node("Add", largest, np.float32([1e-9]))
+        scale = self.node("Add", largest, np.array([1e-9], np.float32))
         (narrowed,) = self.project(self.node("Div", gated, scale), f"{prefix}.Wo")
         return self.node("Mul", narrowed, scale)
 
