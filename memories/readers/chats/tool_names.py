@@ -42,6 +42,8 @@ def as_claude_code(name: str, given: Any) -> tuple[str, Record]:
     arguments = dict(given) if isinstance(given, dict) else {"command": given}
     if name == "str_replace_editor":  # several tools in one
         name = text_in(arguments, "command")
+    elif name == "tool_call" and (inner := text_in(arguments, "id")):  # OpenClaw's way to any tool
+        return as_claude_code(inner.rpartition(":")[2], arguments.get("args") or {})
     tool = _TOOLS.get(_DECORATION.sub("", name).lower(), name or "Tool")
     for ours, theirs in _ARGUMENTS.items():
         arguments[ours] = text_in(arguments, ours, *theirs.split())

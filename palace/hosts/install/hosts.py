@@ -23,9 +23,8 @@ from palace.local.hosts import COPILOT, CURSOR, GEMINI, Host
 from palace.local.project_installs import NOTED_HOME, installs_file
 
 NAME = "palace"
-# What a host allows a hook. The hook's own limits are shorter.
-HOOK_SECONDS = 30
 WAIT_SECONDS = 25  # for a server that is starting, which a busy machine may need
+SPARE_SECONDS = 5  # the host allows a hook this much more
 END_SECONDS = 3  # Codex allows no more for a session's end
 # Gemini CLI sends an automatic PreCompress before every request, even if it compresses nothing.
 _MATCHERS = {"PostToolUseFailure": "Bash", "PreCompress": "manual"}
@@ -151,7 +150,7 @@ def set_server(connection: Connection, key: str, defaults: Settings, settings: S
 
 def set_hooks(connection: Connection, host: Host, settings: Settings) -> None:
     words = [connection.program, "hook", "--host", host.name, *connection.flags]
-    words += ["--wait", str(WAIT_SECONDS)]
+    words += ["--wait", str(_wait_seconds(host))]
     # This tells a project's hook from the user's, even if their options are the same.
     command = shlex.join([*words, *(["--scope", "project"] if connection.portable_for else [])])
     for event in host.events:
@@ -167,8 +166,13 @@ def set_hooks(connection: Connection, host: Host, settings: Settings) -> None:
             entries.append(wanted)
 
 
+def _wait_seconds(host: Host) -> int:
+    """With no hook at a session's start, the first prompt's hook must wait for both."""
+    return WAIT_SECONDS if "start" in host.events.values() else 2 * WAIT_SECONDS
+
+
 def _hook_entry(host: Host, event: str, command: str) -> Settings:
-    seconds = END_SECONDS if host.events[event] == "end" else HOOK_SECONDS
+    seconds = END_SECONDS if host.events[event] == "end" else _wait_seconds(host) + SPARE_SECONDS
     timeout = 1000 * seconds if host is GEMINI else seconds
     hook = {"type": "command", "command": command, "timeout": timeout}
     if host in (COPILOT, CURSOR):
