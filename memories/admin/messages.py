@@ -189,7 +189,7 @@ BY_FIELD: dict[str, dict[str, Any]] = {
         "Searched by words only": _(
             "The search compared words only, as no embedding model is ready."
         ),
-        "Searched without the cross-encoder": _(
+        "Searched without the rerank": _(
             "The search went without the model that checks the best results."
         ),
         "The older backups that Palace took": _(

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 LEAST_PERCENT = 3
 
-# One label for each signal in the tables of `memories.recall.scoring`, and for the later steps.
+# One label for each signal in `memories.recall.scoring.WEIGHTS`, and for the later steps.
 LABELS = {
     "meaning": _("It is close in meaning"),
     "meaning_near": _("It, or a turn near it, is close in meaning"),
@@ -15,7 +15,8 @@ LABELS = {
     "words": _("It has the words"),
     "words_near": _("The words are within two turns of it"),
     "words_wide": _("The words are within four turns of it"),
-    "conversation": _("Its conversation has the words"),
+    "conversation": _("Its conversation is close in meaning"),
+    "rare_word": _("It has a rare word of the question"),
     "repeats": _("It has nearly all the words"),
     "cue": _("It has an exact name or phrase"),
     "defines": _("It defines the name in code"),
@@ -24,7 +25,9 @@ LABELS = {
     "when": _("It says when"),
     "fresh": _("It says something new"),
     "opens": _("It opens its conversation, or stands alone"),
-    "assistant": _("An assistant said it, and not a person"),
+    "long": _("It is very long"),
+    "lasting": _("It is something lasting that you said"),
+    "assistant": _("An assistant said it, and not you"),
     "tool": _("It is a tool's output"),
     "relation": _("A fact links it to the question"),
     "statement": _("It states a rule or decision that bears on this"),

@@ -175,6 +175,8 @@ def assert_its_pages_are_sound(console, model):
 def test_a_drawers_history_shows_who_changed_it_and_why(console, tmp_path):
     mine(write(tmp_path, {"a.md": "Old words."}))
     mine(write(tmp_path, {"a.md": "New words."}))
+    source = Source.objects.get().pk
+    assert url(Source, "history", source) in console.get(url(Source, "change", source)).text
     page = console.get(url(Drawer, "history", Drawer.objects.get(text="Old words.").pk))
     assert "Its file changed" in page.text
     assert "Replaced by: - → New words." in page.text

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.urls import reverse
 from django.utils import timezone
+from django_q.signals import pre_execute
 
 from contacts.models import Policy
 from memories.models import Source
@@ -129,6 +130,9 @@ def test_the_time_zone_is_saved_and_takes_effect_at_once(console, settings, monk
         file.write_text("PALACE_TIME_ZONE=UTC\nMY_KEY='a b'\n")
         apply(console, page, **zone)
         assert file.read_text() == "MY_KEY='a b'\nPALACE_TIME_ZONE=Asia/Shanghai\n"
+        assert timezone.get_default_timezone_name() == "Asia/Shanghai"
+        settings.TIME_ZONE = "UTC"  # as it still is in a worker
+        pre_execute.send("django_q")
     finally:
         file.write_text(before)
     assert "Times are in Asia/Shanghai" in console.get("/admin/calendar/").text

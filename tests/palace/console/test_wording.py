@@ -83,8 +83,7 @@ def test_an_error_stands_beside_its_field_in_chinese(console, page, answers, fie
 
 
 def test_each_signal_of_the_ranking_has_a_label_and_a_share():
-    tables = (table for name, table in vars(scoring).items() if name.startswith("BY_"))
     later_steps = Hit(candidate=None, score=0, relevance=0).signals
-    assert set(signals.LABELS) == set(later_steps).union(*tables)
+    assert set(signals.LABELS) == {*scoring.WEIGHTS, *later_steps}
     shown = signals.bars({"words": 0.25, "meaning": 0.75, "tool": -0.5, "when": 0.001})
     assert [each.percent for each in shown] == [75, 25, -50]
