@@ -48,8 +48,9 @@ class ChangeZone(ActionForm):
 
     def run(self) -> None:
         zone = self.cleaned_data["zone"]
-        if self.cleaned_data["reminders"]:
-            for policy in Policy.objects.filter(timezone=self.initial["zone"]):
+        now = timezone.localtime()
+        for policy in Policy.objects.all() if self.cleaned_data["reminders"] else ():
+            if now.astimezone(policy.zone).utcoffset() == now.utcoffset():  # a zone has many names
                 self.operate("update_contact_policy", id=policy.uid, timezone=zone)
         time_zone.change(zone)
         self.report = self.report % zone

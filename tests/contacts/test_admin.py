@@ -81,3 +81,13 @@ def test_a_task_is_added_and_its_uncertain_delivery_settled(scene, console):
     apply(console, UNCERTAIN, "settle", Delivery.objects.get(), outcome="sent")
     assert "Prune." not in console.get(UNCERTAIN).text
     assert scene.receipts() == [("sent", "ambiguous", "sent")]
+
+
+def test_a_repeating_reminder_that_failed_has_the_button_that_it_names(scene, console):
+    scene.plan(recurrence="daily")
+    scene.answer(401)
+    scene.run()
+    page = console.get(f"{TASKS}{Task.objects.get().pk}/change/").text
+    assert ("Resume it" in page, 'value="resume"' in page) == (True, True)
+    apply(console, TASKS, "resume", Task.objects.get())
+    assert scene.run() == ["Water the pears."]

@@ -120,7 +120,7 @@ def test_a_held_reminder_is_shown_at_the_time_that_it_will_go(console):
 
 def test_the_time_zone_is_saved_and_takes_effect_at_once(console, settings, monkeypatch, tmp_path):
     page, zone = reverse("console:time_zone"), {"zone": "Asia/Shanghai", "reminders": "on"}
-    call("create_contact_policy", name="phone")
+    call("create_contact_policy", name="phone", timezone="Etc/UTC")
     assert "started with PALACE_TIME_ZONE" in apply(console, page, **zone).text
 
     file = settings.PALACE_HOME / "settings.env"
