@@ -81,7 +81,7 @@ def visit(browser, demo):
     assert not faults
 
 
-@pytest.fixture(params=["en", "zh-hans"])
+@pytest.fixture(params=[pytest.param("en", marks=pytest.mark.slow), "zh-hans"])
 def language(request):
     """The test's own `_` gives this language, so that it can name what is on the page."""
     with translation.override(request.param):
