@@ -18,13 +18,19 @@ from memories.recall.hits import JUST_BELOW, Hit, best_first
 from memories.recall.statements import Stated, read_nearest
 from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind, classify
-from memories.sentences.pairs import REPLACES, Said, rarest_shared, replacement_chance
+from memories.sentences.pairs import (
+    REPLACES,
+    Said,
+    rarest_shared,
+    replacement_chance,
+    shared_rarity,
+)
 
 # A weaker sign is enough to change the order. If the later statement is a hit too, both are known
 # to be about the query's subject, and its chance counts several times.
 GOES_FIRST, ALSO_A_HIT = 0.3, 3
 HITS_CHECKED, HITS_FOLLOWED, CHANGES_NEARBY = 8, 3, 10
-SAME_SUBJECT = 0.5
+SAME_SUBJECT, SAME_TASK = 0.5, 0.5
 HITS_TRADED, MATCH_ALIKE = 12, 0.85
 SURELY_REPLACES = 0.7
 RIVALS = 16  # compared with each statement
@@ -65,11 +71,10 @@ def find_replacements(
             for new in rivals
         }
         weighed = {x: chances[x] * ALSO_A_HIT ** (x.drawer.pk in on_topic) for x in chances}
-        if weighed and weighed[best := max(weighed, key=weighed.__getitem__)] >= least:
-            # Rules resemble each other by their form, so two must also name the same thing.
-            terms = in_context(old).all_terms, in_context(best).all_terms
-            if old.kind != SentenceKind.RULE or rarest_shared(*terms) >= SAME_SUBJECT:
-                replaced[old] = best, chances[best]
+        if not weighed or weighed[best := max(weighed, key=weighed.__getitem__)] < least:
+            continue
+        if _names_the_same(old.kind, in_context(old), in_context(best)):
+            replaced[old] = best, chances[best]
     return replaced
 
 
@@ -144,6 +149,13 @@ def contradicted_by(note: Drawer, vector: Vectors | None, hits: list[Hit]) -> li
     earlier = [x for x in map(_as_statement, stating) if not are_duplicates(x.text, new.text)]
     replaced = find_replacements(earlier, [new], {}, GOES_FIRST)
     return [old.drawer for old in replaced][:HITS_FOLLOWED]
+
+
+def _names_the_same(kind: SentenceKind, earlier: Said, later: Said) -> bool:
+    """Rules and tasks resemble each other by their form, so theirs must be the same subject."""
+    if kind == SentenceKind.RULE:
+        return rarest_shared(earlier.all_terms, later.all_terms) >= SAME_SUBJECT
+    return kind != SentenceKind.TODO or shared_rarity(earlier.terms, later.all_terms) >= SAME_TASK
 
 
 def _replaces_by_itself(new: Stated, old: Stated) -> bool:

@@ -11,6 +11,7 @@ from memories.providers.base import Vectors
 from memories.recall.channels import Meaning, vector_literal
 from memories.recall.hits import JUST_BELOW, RELEVANT, Hit, best_first
 from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, Built, build_drawer, parse_vector
+from memories.recall.readings import asks_of_the_past
 from memories.recall.sql import ScopeSql
 from memories.scope import Scope
 from memories.sentences.classifier import CERTAIN, LIKELY, SentenceKind
@@ -127,11 +128,11 @@ def bearing_on(query: str, meaning: Meaning, scope: Scope, limit: int) -> list[S
     """
     aim, offset = aim_at_statements(meaning.vector, meaning.space.model)
     found = read_nearest(scope, meaning.space, aim, 2 * min(limit, MOST_BEARING))
-    terms = set(terms_of(query))
+    terms, bonus = set(terms_of(query)), {} if asks_of_the_past(query) else BONUS
     for each in found:
         shared = shared_rarity(terms, set(terms_of(each.text))) ** 0.5
         bearing = each.score + offset + SHARED_WORD * shared - DOUBT * (1 - each.certainty)
-        bearing += BONUS.get(each.kind, 0) * each.certainty
+        bearing += bonus.get(each.kind, 0) * each.certainty
         each.score = min(max(RELEVANT + SLOPE * (bearing - BEARS), 0), 1)
     return sorted(found, key=lambda each: -each.score)[:MOST_BEARING]
 

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 
 from memories.chunking.spans import size
 from memories.sentences.classifier import LASTING, Label, SentenceKind, classify, sigmoid, weights
-from memories.sentences.split import Span, split_clauses, split_sentences
+from memories.sentences.split import Span, last_clause, split_clauses, split_sentences
 
 # A finished task is no rule, but it closes a task that was open.
 FROM_THE_USER = (*LASTING, SentenceKind.MILESTONE, SentenceKind.SCOPE)
@@ -16,6 +16,7 @@ FROM_AN_ASSISTANT = (SentenceKind.TODO, SentenceKind.DECISION, SentenceKind.MILE
 WORTH_A_VECTOR = 0.12
 # The least chance at which a sentence is taken to acknowledge, widen or introduce a quotation.
 SEEMS = 0.3
+SURELY_EVERYWHERE = 0.7
 # An assistant says what it did, and what is left, at the two ends of its reply.
 EDGE_SENTENCES = 2
 # Terse people spread one statement over several sentences of up to this size.
@@ -28,7 +29,7 @@ class Found:
     span: Span
     label: Label
     support: float = 0  # what its place and the reply add to its log odds of lasting
-    is_widened: bool = False  # the next sentence says that it holds everywhere
+    is_widened: bool = False  # its last clause, or the next sentence, says that it holds everywhere
 
     @property
     def lasts(self) -> float:
@@ -95,7 +96,15 @@ def _label_sentences(text: str) -> Iterator[Found]:
                 previous.label, classify(previous.span.of(text)), key=lambda x: x.chance(*LASTING)
             )
         else:
-            yield (previous := _best_part(text, Found(sentence, label)))
+            previous = _best_part(text, Found(sentence, label))
+            previous.is_widened = previous.lasts >= SEEMS and _ends_by_widening(sentence.of(text))
+            yield previous
+
+
+def _ends_by_widening(sentence: str) -> bool:
+    """Among the words of a long rule, a closing "in all my projects" counts for too little."""
+    label = classify(last_clause(sentence))
+    return label.chance(SentenceKind.SCOPE) >= SEEMS and label.everywhere >= SURELY_EVERYWHERE
 
 
 def _leads_in(text: str, sentence: Span) -> bool:

@@ -26,6 +26,7 @@ _SENTENCE = re.compile(
     re.MULTILINE,
 )
 _CLAUSE_END = re.compile(r"[,;] +|[，；]| (?=(?:and|but|so|because) )")
+_PAUSE = re.compile(r"[,;] +|[，；]| [-–—] |(?<=[一-鿿]) (?=[一-鿿])")
 
 
 class Span(NamedTuple):
@@ -45,6 +46,12 @@ def split_sentences(text: str) -> Iterator[Span]:
             if 2 * sum(map(str.isalpha, piece)) >= len(piece.strip()) > 0:
                 yield Span(start, start + len(piece.rstrip()))
             start += len(piece)
+
+
+def last_clause(sentence: str) -> str:
+    """Return what follows the last pause in a sentence, which is nothing if it has none."""
+    *before, last = _PAUSE.split(sentence)
+    return last if before else ""
 
 
 def split_clauses(text: str, sentence: Span) -> Iterator[Span]:

@@ -25,6 +25,7 @@ OTHER_CHECKPOINTS = 3
 BRIEF_TOKENS = 150
 
 RULES = "The user's standing rules, in their own words. Unlike the rest, follow these"
+STILL_OPEN = "Still open"
 LAST_SESSION = "Last session"
 WORK = "Where the work stands"
 _LISTED_ELSEWHERE = (Kind.AGREEMENT, Kind.CHECKPOINT, Kind.COMMITMENT, Kind.OUTCOME, Kind.NARRATIVE)
@@ -73,7 +74,7 @@ def where_work_stopped(
     owed = Drawer.objects.recallable(scope).commitments(OPEN).with_places()
     tasks = statements.tasks(at_work=_is_work(sessions))
     still_open = [*owed.order_by("-importance", "-pk")[:MOST_OF_EACH], *tasks]
-    yield Section("Still open", still_open, 0.12)
+    yield Section(STILL_OPEN, still_open, 0.12)
 
 
 def _is_work(sessions: list[Session]) -> bool:

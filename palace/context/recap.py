@@ -16,7 +16,7 @@ from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind
 from memories.sentences.pairs import shared_rarity
 from memories.text.periods import when_in
-from memories.text.terms import terms_of
+from memories.text.terms import is_unspaced, terms_of
 from palace.context import briefing, episodes
 from palace.context.budget import Section
 from palace.context.standing import Statements
@@ -37,8 +37,7 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
     if known := episodes.known_error(scope, run.query, exclude):
         return known
     question = run.questions[0]
-    terms = {term for term in terms_of(question) if len(term) > 1}
-    has_a_subject = shared_rarity(terms, terms) >= NAMES_A_SUBJECT
+    has_a_subject = _names_a_subject(question)
     if run.label.chance(SentenceKind.PROFILE) >= SURE and not has_a_subject:
         statements = Statements(scope)
         return [
@@ -51,10 +50,18 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
     if files:
         return [section for file in files[:2] for section in _work_on_file(scope, file)]
     if periods := when_in(question, timezone.localtime(scope.at)).periods:
-        return _describe_sessions(replace(scope, during=periods))
+        found = _describe_sessions(replace(scope, during=periods))
+        is_not_over = any(start <= scope.at < end for start, end in periods)
+        return (_still_open(scope) if is_not_over and not has_a_subject else []) + found
     on_branch = Q(**{f"locator__{BRANCH}__in": _NAME.findall(question)})
     found = _describe_sessions(scope, on_branch)
     return found if found or has_a_subject else _where_we_stopped(scope, exclude)
+
+
+def _names_a_subject(question: str) -> bool:
+    terms = {term for term in terms_of(question) if len(term) > 1}
+    pairs = set(filter(is_unspaced, terms))  # every other pair of characters straddles two words
+    return shared_rarity(terms, terms) - shared_rarity(pairs, pairs) / 2 >= NAMES_A_SUBJECT
 
 
 def files_in(question: str) -> list[str]:
@@ -94,6 +101,11 @@ def _describe_sessions(scope: Scope, condition: Q | None = None) -> list[Section
         )
         for number, session in zip(range(len(sessions), 0, -1), sessions, strict=True)
     ]
+
+
+def _still_open(scope: Scope) -> list[Section]:
+    tasks = list(Statements(scope).tasks(at_work=False))
+    return [Section(briefing.STILL_OPEN, tasks, 0.4)] if tasks else []
 
 
 def _where_we_stopped(scope: Scope, exclude: Exclude | None) -> list[Section]:

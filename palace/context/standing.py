@@ -52,6 +52,7 @@ class Statements:
 
     def decisions(self) -> Iterator[Quote]:
         found = self.of_kind(SentenceKind.DECISION)
+        found = [x for x in found if x.earlier or x.statement.certainty >= TASK_AT_WORK]
         found = [each for each in found if not _is_a_note(each.statement)]
         return quotes_of(
             sorted(found, key=lambda each: not (each.earlier or each.statement.change >= 0.5))

@@ -107,6 +107,17 @@ def test_only_a_rule_for_all_projects_leaves_its_own(tmp_path):
     assert (GENERAL in rules("shop"), NO_YARN in rules("shop")) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("ending", "leaves"),
+    [("and the same goes for all my other projects", True), ("but only in this project", False)],
+)
+def test_a_long_rules_last_clause_says_where_it_holds(tmp_path, ending, leaves):
+    rule = f"Always put the ticket number at the start of the commit message here, {ending}."
+    hold_session(tmp_path, f"> {rule}", "Noted.")
+    add("A shop.", wing="shop")
+    assert (rule in rules(), rule in rules("shop")) == (True, leaves)
+
+
 def test_a_rule_given_in_three_projects_holds_in_a_fourth(tmp_path, real_model):
     for wing in ("one", "two", "three"):
         assert NO_YARN not in briefing("four")

@@ -1,0 +1,44 @@
+"""Later statements: which come first, and which mark an earlier one as replaced."""
+
+import pytest
+
+from tests.support.helpers import call, embed, tell
+from tests.support.sessions import hold_session
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("real_model")]
+
+
+def say(folder, *prompts):
+    """Say each in a session of its own, a day after the one before."""
+    for days_ago, words in enumerate(reversed(prompts), 1):
+        hold_session(folder, f"> {words}", "Noted.", days_ago=days_ago)
+    embed()
+
+
+def marks(query):
+    hits = call("search", query=query, wing="orchard")["results"]
+    return {each["text"]: each["earlier_than"] for each in hits if each["origin"] == "user"}
+
+
+def test_a_new_figure_comes_first_though_nothing_says_that_it_is_a_change(tmp_path):
+    say(tmp_path, "My monthly budget for seeds is 40 euros.", "I spend 60 euros a month on seeds.")
+    assert "60 euros" in next(iter(marks("What is my monthly budget for seeds?")))
+
+
+def test_a_statement_that_only_adds_to_another_does_not_mark_it_as_earlier(tmp_path):
+    say(tmp_path, "I am allergic to walnuts.", "I am also allergic to shellfish.")
+    assert list(marks("What am I allergic to?").values()) == [None, None]
+    assert "earlier than" not in call("wake_up", wing="orchard")["text"]
+
+
+def test_finishing_one_task_leaves_another_open(tmp_path):
+    say(
+        tmp_path,
+        "We still have to renew the cider licence.",
+        "We still need to order new bottle labels.",
+        "The new bottle labels are ordered, so that is done.",
+    )
+    for question in ("What is still left to do this week?", "还有哪些事情没做完？"):
+        answer = tell("prompt", question, wing="orchard", capture=False, session=question)
+        still_open = answer.partition("## Still open")[2].partition("## ")[0]
+        assert ("licence" in still_open, "need to order" in still_open) == (True, False)
