@@ -69,7 +69,9 @@ class ChatFileMiner:
             done = 0 if bookmark.offset else bookmark.conversations
             for number, conversation in enumerate(formats.conversations(self.log)):
                 keys = ("", conversation.key, conversation.parent_key)
-                if number >= done and self.run.options.session in keys:
+                if self.run.options.session not in keys:
+                    self.run.kept_out.mark_turns_if_excluded(conversation)  # it may be the original
+                elif number >= done:
                     bookmark.conversations = number
                     yield from self._mine_conversation(conversation)
             if not (self.outcomes or self.is_resumed):

@@ -70,6 +70,10 @@ class SessionFilter:
         else:
             tombstones.mark_erased_session_turns(session.key, turn_keys_of(session))
 
+    def mark_turns_if_excluded(self, session: Conversation) -> None:
+        if self._exclusions.has_session(session.key.partition(":")[2]):
+            self.mark_turns_of(session)
+
     def _mark_turns(self, path: Path) -> None:
         bookmark = bookmarks.load_bookmark(path, Options(), purpose="kept out")
         log = Log(ChatFile(path), warn=lambda _: None, bookmark=bookmarks.start_position(bookmark))

@@ -6,10 +6,13 @@ Sessions get the keys and wings that the OpenClaw plugin gives them, so no turn 
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import PurePath
+from functools import lru_cache, reduce
 
+import json5
+
+from memories.errors import Unreadable
 from memories.models import Origin
 from memories.readers.chats import openclaw_prompts as prompts
 from memories.readers.chats.files import ChatFile
@@ -49,7 +52,7 @@ def read(log: Log) -> Iterator[Conversation]:
     def entries() -> Iterator[tuple[int, Record]]:
         return ((position.line, record) for position, record in log.records())
 
-    yield from conversations(log.file.path, id, route, text_in(header, "cwd"), entries)
+    yield from conversations(log.file, id, route, text_in(header, "cwd"), entries)
 
 
 @lru_cache(maxsize=1)
@@ -59,16 +62,30 @@ def _routes(index: ChatFile, version: str) -> dict[str, str]:
     return {text_in(record_in(listed, route), "sessionId"): route for route in listed}
 
 
+@lru_cache(maxsize=1)
+def _plugin_options(settings: ChatFile, version: str) -> Record:
+    """Return what `palace install` noted in openclaw.json, such as the default agent."""
+    with suppress(OSError, ValueError, Unreadable), settings.open() as file:
+        if isinstance(found := json5.loads(file.read().decode("utf-8-sig")), dict):
+            return reduce(record_in, ("plugins", "entries", "palace", "config"), found)
+    return {}
+
+
 def conversations(
-    path: PurePath, id: str, route: str, folder: str, entries: Entries
+    file: ChatFile, id: str, route: str, folder: str, entries: Entries
 ) -> Iterator[Conversation]:
     """Yield a session's exchanges with its owner, and then those that other people could read."""
     if _UNSTORED_SESSION.search(route):
         return
-    is_in_agents = path.parent.parent.parent.name == "agents"
-    agent = path.parent.parent.name.lower() if is_in_agents else "main"
-    id = id[-70:] if agent == "main" else f"{agent[:28]}-{id[-41:]}"
-    wing = FORMAT if agent == "main" else f"{FORMAT}:{agent}"
+    agents_folder = file.path.parent.parent
+    is_in_agents = agents_folder.parent.name == "agents"
+    settings = file.beside(agents_folder.parent.parent / "openclaw.json")
+    options = _plugin_options(settings, settings.stamp) if is_in_agents else {}
+    agent, wing = agents_folder.name.lower(), text_in(options, "wing") or FORMAT
+    if is_in_agents and agent != (text_in(options, "defaultAgent").lower() or "main"):
+        id, wing = f"{agent[:28]}-{id[-41:]}", f"{wing}:{agent}"
+    else:
+        id = id[-70:]
     session = Session(FORMAT, id, "Assistant", folder=folder)
     own = _Exchanges(session, route, with_others=False)
     whole = replace(session.conversation(own.turns(entries)), wing=wing)

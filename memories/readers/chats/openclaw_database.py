@@ -24,7 +24,7 @@ def read(log: Log) -> Iterator[Conversation]:
         for row in database.rows("SELECT * FROM session_windows ORDER BY created_at, session_id"):
             id, route = text_in(row, "session_id"), text_in(row, "session_key")
             entries = partial(_entries, database, id, log.warn)
-            yield from conversations(log.file.path, id, route, "", entries)
+            yield from conversations(log.file, id, route, "", entries)
 
 
 def _entries(database: Database, session: str, warn: Warn) -> Iterator[tuple[int, Record]]:

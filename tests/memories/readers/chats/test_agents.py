@@ -62,10 +62,12 @@ def test_an_excluded_session_stays_out(tmp_path, tmp_path_factory, settings, age
 
 
 @pytest.mark.django_db
-def test_a_forks_copy_of_an_excluded_session_stays_out(tmp_path, tmp_path_factory, settings):
+@pytest.mark.parametrize("only", ["", "opencode:ses_2"])  # a hook has just its own session mined
+def test_a_forks_copy_of_an_excluded_session_stays_out(tmp_path, tmp_path_factory, settings, only):
     settings.PALACE_SHARED_FOLDER = tmp_path_factory.mktemp("shared")
     Exclusions(settings.PALACE_SHARED_FOLDER).add_session(logs.OPENCODE_ID)
-    mine(write(tmp_path, {"a.db": logs.opencode_database(logs.opencode(), logs.opencode("ses_2"))}))
+    database = logs.opencode_database(logs.opencode(), logs.opencode("ses_2"))
+    mine(write(tmp_path, {"a.db": database}), session=only)
     assert not texts()
 
 
@@ -209,6 +211,17 @@ def test_openclaws_archives_are_read_once_and_its_dreams_are_not(tmp_path):
     }
     mine(write(tmp_path, files))
     assert texts(wing__name="openclaw:work") == texts() == [PROMPT, REPLY, f"[Bash] make\n{OUTPUT}"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "id", "wing"), [("pal", ID, "desk"), ("main", f"main-{ID}", "desk:main")]
+)
+def test_openclaws_sessions_get_the_plugins_keys_and_wings(tmp_path, agent, id, wing):
+    settings = "{plugins: {entries: {palace: {config: {defaultAgent: 'Pal', wing: 'desk'}}}}}"
+    name = f"agents/{agent}/sessions/{ID}.jsonl"
+    write(tmp_path, {"openclaw.json": settings, name: as_lines(*logs.openclaw())})
+    session = next(conversations(Log(ChatFile(tmp_path / name), pytest.fail)))
+    assert (session.key, session.wing) == (f"openclaw:{id}", wing)
 
 
 @pytest.mark.django_db
