@@ -61,15 +61,17 @@ def plan_codex(connection: Connection) -> list[Edit]:
     hooks_file = _hooks_file(CODEX, connection)
     config_file = hooks_file.with_name("config.toml")
     edits = plan_edit(hooks_file, partial(set_hooks, connection, CODEX))
-    defaults = {
-        "startup_timeout_sec": 60,  # a first start sets up the database
+
+    def connect(settings: Settings) -> None:
+        # A first start sets up the database, which takes longer than Codex would wait.
+        set_server(connection, "mcp_servers", {"startup_timeout_sec": 60}, settings)
         # Codex passes on only the variables that are named.
-        "env_vars": ["PALACE_DISABLE", "PALACE_RECALL"],
-    }
+        for name in () if connection.remove else ("PALACE_DISABLE", "PALACE_RECALL"):
+            set_member(settings, ["mcp_servers", NAME, "env_vars"], name, present=True)
+
     if connection.remove:
         _refuse_stray_settings(config_file)
-    change = partial(set_server, connection, "mcp_servers", defaults)
-    return edits + plan_edit(config_file, change, TOML)
+    return edits + plan_edit(config_file, connect, TOML)
 
 
 def _refuse_stray_settings(file: Path) -> None:

@@ -149,6 +149,14 @@ def test_codex_keeps_its_comments_and_a_link_stays_a_link(home):
     assert (config.read_text().rstrip(), config.is_symlink()) == (original.rstrip(), True)
 
 
+def test_codex_passes_on_palace_disable_beside_the_users_own_variables(home):
+    own = '[mcp_servers.palace]\ncommand = "palace"\nenv_vars = ["PALACE_TOKEN"]\n'
+    config = write(home / ".codex", {"config.toml": own}) / "config.toml"
+    run("install", "codex")
+    names = tomli.loads(config.read_text())["mcp_servers"]["palace"]["env_vars"]
+    assert names == ["PALACE_TOKEN", "PALACE_DISABLE", "PALACE_RECALL"]
+
+
 PROJECT_FILES = {
     "claude-code": {".mcp.json", ".claude/settings.local.json"},
     "codex": {".codex/hooks.json", ".codex/config.toml"},
