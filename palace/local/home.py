@@ -45,6 +45,11 @@ class Home:
         return self.path / "logs"
 
     @property
+    def last_start(self) -> Path:
+        """It holds the process id of the server that was last started in the background."""
+        return self.run / "autostart"
+
+    @property
     def last_request(self) -> Path:
         """The web process touches this file, so that the supervisor can tell an idle server."""
         return self.run / "last-request"

@@ -18,9 +18,9 @@ TYPE_CHECKING = False  # a hook cannot wait for `typing` to load
 if TYPE_CHECKING:
     from typing import Any
 
-# A new server takes about this long to publish its record. A second start would only hinder it.
-SECONDS_BETWEEN_STARTS = 5
-# After that, it starts the database and loads its code. Requests wait in its socket meanwhile.
+SECONDS_BETWEEN_STARTS = 5  # if the last one has failed
+# A new server publishes its record, and then starts the database and loads its code. Requests wait
+# in its socket meanwhile.
 WARMING_UP_SECONDS = 60
 # A host such as Copilot CLI kills all descendants of `palace mcp` when it ends. So the server is
 # started by this program, which prints the server's process id and leaves it an orphan.
@@ -105,11 +105,10 @@ def ensure_server(home: Home, seconds: float) -> ServerRecord:
 def wait_for_record(home: Home) -> ServerRecord | None:
     """Wait for the server that was last started in the background. Return None if it gave up."""
     while not (server := find_up_to_date_server(home)):
-        try:
-            pid = int((home.run / "autostart").read_text() or os.getpid())  # empty for an instant
-            os.kill(pid, 0)
-        except (OSError, ValueError):
-            return find_up_to_date_server(home)
+        with home.last_start.open("a+") as last_start:
+            # The launcher holds the lock until it has written the process id.
+            if _try_lock(last_start, fcntl.LOCK_SH) and not _is_running(last_start):
+                return find_up_to_date_server(home)
         time.sleep(0.05)
     return server
 
@@ -125,11 +124,14 @@ def start_in_background(home: Home) -> None:
     import subprocess
 
     home.create()
-    with (home.run / "autostart").open("a+") as last_start:
+    with home.last_start.open("a+") as last_start:
         if not _try_lock(last_start, fcntl.LOCK_EX):
             return
         status = os.fstat(last_start.fileno())
-        if status.st_size and 0 <= time.time() - status.st_mtime < SECONDS_BETWEEN_STARTS:
+        # On a busy machine, a second start would only hinder the first.
+        is_under_way = not find_server(home) and _is_running(last_start)
+        pause = WARMING_UP_SECONDS if is_under_way else SECONDS_BETWEEN_STARTS
+        if status.st_size and 0 <= time.time() - status.st_mtime < pause:
             return
         last_start.truncate(0)
         with (home.logs / "serve.log").open("w") as log:
@@ -201,6 +203,16 @@ def send_request(
     if not status.startswith(b"HTTP/"):
         raise ConnectionResetError(0, "The server closed the connection")
     return int(status[9:12]), content
+
+
+def _is_running(last_start: TextIOBase) -> bool:
+    """Whether the process lives. In a container, one that has ended may stay listed for ever."""
+    import psutil
+
+    last_start.seek(0)
+    with suppress(ValueError, psutil.Error):
+        return psutil.Process(int(last_start.read())).status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _try_lock(file: TextIOBase, kind: int) -> bool:

@@ -57,6 +57,7 @@ def stop(home: Home) -> bool:
     """Stop the server, its children and the database. Return whether anything was running."""
     if server := find_server(home):
         end_server(server)
+    home.last_start.unlink(missing_ok=True)  # so that a hook may start the next one at once
     return any([server, processes.end_spawned(home), EmbeddedDatabase(home).stop()])
 
 

@@ -48,8 +48,8 @@ def run_hook(arguments: list[str]) -> NoReturn:
     host, reply = "", {}
     try:
         _set_time_limit(INPUT_SECONDS)
+        payload = _read_payload()  # first, so that the user is told of a fault in the flags
         own_flags = parse_flags(arguments, "host", "wing", "persona", "scope", "wait")
-        payload = _read_payload()
         host = payloads.identify_host(payload, own_flags)
         # A host that borrows another's hooks is served only by its own, so nothing comes twice.
         if host == own_flags.get("host", host):
@@ -103,22 +103,33 @@ def _deliver(home: Home, config: Config, event: dict[str, Any], wait: int) -> di
     seconds = SESSION_END_SECONDS if event["event"] == "end" else REPLY_SECONDS
     if event["event"] == "failure":  # it stores nothing, so it is of no use later
         return _send_event(server, event, seconds) if server else {}
-    if is_waiting := payloads.asks_for_memories(event) and (not server or is_warming_up(home)):
+    is_waiting = payloads.asks_for_memories(event) and (not server or is_warming_up(home))
+    # A server that failed to start is likely to fail again, and is not worth a long wait.
+    failed_start = home.run / "failed-start"
+    if is_waiting and not failed_start.exists():
         seconds = max(wait, seconds)
     deadline = time.monotonic() + seconds
+    failure: BaseException | None = None
     try:
         if not server:
             _start_server(home)
             _set_time_limit(seconds)
             server = wait_for_record(home) if is_waiting else None
         if server:
-            return _send_event(server, event, round(max(deadline - time.monotonic(), 0.1), 1))
+            reply = _send_event(server, event, round(max(deadline - time.monotonic(), 0.1), 1))
+            failed_start.unlink(missing_ok=True)
+            return reply
     except BaseException as error:
-        _spool_event(home, event, config)
-        _log_failure(f"{_describe_error(error)} The event was spooled.")
-        return payloads.build_apology(event) if is_waiting and isinstance(error, OutOfTime) else {}
+        failure = error
     _spool_event(home, event, config)
-    return {}
+    if failure:
+        _log_failure(f"{_describe_error(failure)} The event was spooled.")
+    if is_waiting and isinstance(failure, OSError | None):  # the server has ended
+        with suppress(OSError):
+            failed_start.touch()
+    elif not (is_waiting and isinstance(failure, OutOfTime)):
+        return {}
+    return payloads.build_apology(event, has_failed=failed_start.exists())
 
 
 def _start_server(home: Home) -> None:

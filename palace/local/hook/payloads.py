@@ -155,9 +155,13 @@ def build_warning(payload: dict[str, Any], cause: str) -> dict[str, str]:
     return {"notice": warning} if _get_words(payload) and "error" not in payload else {}
 
 
-def build_apology(event: dict[str, Any]) -> dict[str, str]:
+def build_apology(event: dict[str, Any], *, has_failed: bool) -> dict[str, str]:
     """Tell the user that a prompt went without memories. After a start, the prompt brings them."""
-    message = "Palace is still starting, so this prompt got no memories. The next one will."
+    message = (
+        "Palace did not start, so this prompt got no memories. `palace serve` shows why."
+        if has_failed
+        else "Palace is still starting, so this prompt got no memories. The next one will."
+    )
     return {"notice": message} if event["event"] == "prompt" else {}
 
 

@@ -6,15 +6,16 @@ import signal
 import socket
 import subprocess
 
+import psutil
 import pytest
 
 from palace.local.config import Config
 from palace.local.home import Home
 from palace.local.hook import payloads, spool
 from palace.local.hook.projects import find_project_flags
-from palace.local.server import find_web_server, publish_record
+from palace.local.server import find_web_server, publish_record, wait_for_record
 from tests.support.helpers import git, log_line, write
-from tests.support.running import wait_for
+from tests.support.running import program, wait_for
 
 KEY = "ghp_" + "a1B2" * 9
 
@@ -135,10 +136,40 @@ def test_a_started_server_gives_way_to_a_newer_client_and_stops_when_idle(palace
     old = server(palace)
     old.version = "0.0.1"
     publish_record(Home(palace.home), old)
+    os.utime(Home(palace.home).last_start, (0, 0))  # it was started long ago
 
-    assert json.loads(palace.run("mcp", stdin=ping, PALACE_IDLE_SECONDS="10"))["result"] == {}
-    assert server(palace).pid != old.pid
+    # Nothing waits for this server, which may be idle before it can answer a request.
+    hook(palace, "Stop", {"PALACE_IDLE_SECONDS": "1"}, last_assistant_message="Noted.")
     wait_for(lambda: not palace.processes())
+    assert "Palace is idle" in (palace.home / "logs/serve.log").read_text()
+    assert spool.list_waiting(Home(palace.home)) == []
+
+
+def test_a_server_that_fails_to_start_is_reported_and_not_waited_for_again(palace):
+    def say(**env):
+        said = event(palace, "UserPromptSubmit", prompt="Hello")
+        return json.loads(palace.run("hook", "--wait", "500", stdin=said, **env))["systemMessage"]
+
+    assert "did not start" in say(PALACE_IDLE_SECONDS="never")
+    # This stands for a server that hangs as it starts.
+    write(palace.home, {"run/autostart": str(os.getpid())})
+    assert "did not start" in say()
+    assert "given up after 3 s" in (palace.home / "logs/hook-failures.log").read_text()
+    assert len(spool.list_waiting(Home(palace.home))) == 2
+
+
+@pytest.mark.parametrize("has_launched", [True, False])
+def test_a_server_that_has_ended_or_never_began_is_not_waited_for(tmp_path, has_launched):
+    with subprocess.Popen([program("true")]) as ended:
+        wait_for(lambda: psutil.Process(ended.pid).status() == psutil.STATUS_ZOMBIE)
+        home = Home(write(tmp_path, {"run/autostart": str(ended.pid) * has_launched}))
+        assert wait_for_record(home) is None
+
+
+def test_the_user_is_told_when_a_copy_of_a_project_has_no_palace(palace):
+    said = event(palace, "UserPromptSubmit", prompt="Hello")
+    output = palace.run("hook", "--home", "project:codex", stdin=said, HOME=str(palace.folder))
+    assert "never connected" in json.loads(output)["systemMessage"]
 
 
 @pytest.mark.parametrize("way", ["PALACE_DISABLE", "exclude"])
