@@ -71,13 +71,16 @@ def report_vector_recall(palace: Palace, questions: list[str], texts: list[str])
     palace.use_in_this_process()
     startup.load_django()
     from benchmarks.support.vector_cache import CachedEmbedder
+    from memories.indexing.centre import centred
+    from memories.indexing.vectors import space_for
     from memories.providers import embedders
 
     model = embedders.configured()
     records = map(json.loads, palace.run("export", "--no-vectors").splitlines())
     drawers = [record for record in records if record["type"] == "drawer"][: len(texts)]
     windows = CachedEmbedder(model, texts).embed_passages([drawer["text"] for drawer in drawers])
-    vectors = np.vstack(windows).astype(np.float16).astype(np.float32)  # as they are stored
+    stored = centred(np.vstack(windows), space_for(model).centre).astype(np.float16)
+    vectors = stored.astype(np.float32)
     starts = np.cumsum([0, *map(len, windows[:-1])])
     ids, wings = (np.array([drawer[field] for drawer in drawers]) for field in ("id", "wing"))
     return report_nearest(
@@ -89,8 +92,12 @@ def report_nearest(
     palace: Palace, questions: list[str], ids: Any, wings: Any, cosines_to: Callable[[Any], Any]
 ) -> float:
     """Report the share of the exact nearest drawers found in each scope. Return the lowest."""
+    from memories.indexing.centre import centred
+    from memories.indexing.vectors import space_for
     from memories.providers import embedders
 
+    model = embedders.configured()
+    centre = space_for(model).centre
     # Twenty of the smallest wings together hold a fifth of the drawers.
     scopes = {"any": [], **{wing: [wing] for wing in WINGS}}
     scopes["a fifth"] = [f"other-{number}" for number in range(20)]
@@ -101,7 +108,7 @@ def report_nearest(
     }
     shares = defaultdict(list)
     for question in questions:
-        cosines = cosines_to(embedders.configured().embed_query(question))
+        cosines = cosines_to(centred(model.embed_query(question), centre))
         for name, within in rows.items():
             exact = set(ids[within[np.argsort(-cosines[within])[:TOP]]])
             reply = agents[name].search(query=question, explain=True)
@@ -119,11 +126,11 @@ def report_organising(palace: Palace, question: str) -> None:
     palace.api("POST", "/search", {"query": question, "mode": "deep"})
     with peak_memory(psutil.Process(palace.server.pid)) as peak:
         palace.wait_until_quiet()
-    print(f"while it organises, with both models loaded: at most {peak.megabytes} MB PSS")
+    print(f"while it organises: at most {peak.megabytes} MB PSS")
 
 
 def report_memory(palace: Palace, question: str, texts: list[str]) -> int:
-    """Report peak memory with both models loaded, while an import is being embedded."""
+    """Report peak memory while an import is being embedded."""
     assert palace.server  # noqa: S101
     palace.api("POST", "/search", {"query": question, "mode": "deep"})
     stamp = os.urandom(4).hex()  # so that no vector of an earlier run is reused

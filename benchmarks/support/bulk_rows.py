@@ -1,7 +1,7 @@
 """Writing the rows of a bulk load. Django must be loaded first.
 
-Words are indexed by Palace's own code. Vectors are synthetic: the sum of the real model's vectors
-for a turn's two sentences, scaled to unit length.
+Words are indexed by Palace's own code. Vectors are synthetic: the sum of the real model's centred
+vectors for a turn's two sentences, scaled to unit length.
 """
 
 import time
@@ -24,6 +24,7 @@ from benchmarks.support.vector_cache import CachedEmbedder
 from knowledge.models import Visit
 from memories.callers import COMMAND_LINE
 from memories.indexing import postings
+from memories.indexing.centre import centred
 from memories.indexing.vectors import build_index, drop_index, space_for
 from memories.models import Drawer, Embedding, Kind, Posting, Source, VectorSpace
 from memories.providers import embedders
@@ -42,8 +43,9 @@ _LARGE_MODELS = [Drawer, Drawer.history.model, Posting, Embedding, Visit]
 class SyntheticVectors:
     def __init__(self, samples: list[Sample]) -> None:
         sentences = sorted(set(corpus.sentences(samples)))
-        windows = CachedEmbedder(embedders.configured(), sentences).embed_passages(sentences)
-        self._rows = np.array([each[0] for each in windows])
+        model = embedders.configured()
+        windows = CachedEmbedder(model, sentences).embed_passages(sentences)
+        self._rows = centred(np.array([each[0] for each in windows]), space_for(model).centre)
         self._numbers = {sentence: number for number, sentence in enumerate(sentences)}
 
     def for_turns(self, turns: Sequence[corpus.RecombinedTurn]) -> Vectors:

@@ -19,7 +19,7 @@ class CachedEmbedder:
             model.dimensions,
             model.fingerprint,
         )
-        self.embed_query = model.embed_query
+        self.embed_query, self._model = model.embed_query, model
         self._vectors: dict[str, Vectors] = {}
         folder = Path(settings.PALACE_CACHE, "benchmark-vectors")
         folder.mkdir(exist_ok=True)
@@ -37,4 +37,7 @@ class CachedEmbedder:
                 )
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vectors]:
+        # Indexing also embeds the texts that find the centre, and the sentences of statements.
+        if others := [text for text in texts if text not in self._vectors]:
+            self._vectors.update(zip(others, self._model.embed_passages(others), strict=True))
         return [self._vectors[text] for text in texts]
