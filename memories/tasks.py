@@ -12,7 +12,12 @@ from memories.providers import embedders
 
 
 def embed(job: Job, deadline: float) -> bool:
-    embedder = embedders.configured()
+    try:
+        embedder = embedders.configured()
+    except ModelMissing:
+        if any(time.monotonic() > deadline for _ in _embed_with_old_model()):
+            return False
+        raise
     while count := vectors.embed_next(embedder):
         job.done += count
         if time.monotonic() > deadline:
@@ -30,10 +35,18 @@ def embed_now(wing_ids: vectors.WingIds = None) -> Iterator[int]:
         embedder = embedders.configured()
     except ModelMissing as error:
         jobs.mark_awaiting_model(vectors.EMBED_JOB, error)
+        yield from _embed_with_old_model(wing_ids)
         raise
     while count := vectors.embed_next(embedder, wing_ids):
         if not vectors.has_backlog():
             jobs.finish(vectors.EMBED_JOB)
+        yield count
+
+
+def _embed_with_old_model(wing_ids: vectors.WingIds = None) -> Iterator[int]:
+    """Keep search by meaning whole on a machine that cannot download a new model."""
+    embedder = vectors.stand_in()
+    while embedder and (count := vectors.embed_next(embedder, wing_ids)):
         yield count
 
 

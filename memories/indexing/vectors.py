@@ -5,6 +5,7 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from math import ceil
 from typing import Any
 
@@ -15,10 +16,12 @@ from django.db.models import QuerySet
 
 from memories import jobs
 from memories.db.locks import session_lock
+from memories.errors import ModelMissing
 from memories.indexing import statements
 from memories.indexing.centre import centred, find_centre
 from memories.indexing.code import text_to_embed
 from memories.models import Drawer, Embedding, Kind, PendingEmbedding, Statement, VectorSpace
+from memories.providers import embedders
 from memories.providers.base import Embedder
 from memories.text.storable import digest
 
@@ -170,6 +173,8 @@ def embed_next(embedder: Embedder, wing_ids: WingIds = None) -> int:
         drawers = _next_batch(space, wing_ids)
         if drawers:
             started = time.monotonic()
+            if not space.serving:
+                _keep_searchable(drawers)
             texts = [*drawers.values(), *statements.texts_within(drawers)]
             if not _store(space, drawers, _vectors_for(texts, space, embedder)):
                 time.sleep(BUSY_SECONDS)
@@ -177,6 +182,28 @@ def embed_next(embedder: Embedder, wing_ids: WingIds = None) -> int:
         if not space.pending.exists():
             promote(space)
         return len(drawers)
+
+
+def stand_in() -> Embedder | None:
+    """Return the local model that made all vectors so far, for while its successor is missing."""
+    spaces = list(VectorSpace.objects.all())
+    return _local_model_of(spaces[0]) if len(spaces) == 1 else None
+
+
+def _keep_searchable(drawers: dict[int, str]) -> None:
+    """Give new drawers the old model's vectors too, as searches use those until the move ends."""
+    if not (old := VectorSpace.objects.filter(serving=True).first()):
+        return
+    waiting = old.pending.filter(drawer__in=drawers).values_list("drawer", flat=True)
+    if (new := {pk: drawers[pk] for pk in waiting}) and (embedder := _local_model_of(old)):
+        _store(old, new, _vectors_for(list(new.values()), old, embedder))
+
+
+def _local_model_of(space: VectorSpace) -> Embedder | None:
+    """An endpoint that the owner has replaced is sent no more texts."""
+    with suppress(ModelMissing):
+        return None if space.served_as else embedders.of_space(space)
+    return None
 
 
 def seconds_left(drawers: int) -> int | None:

@@ -34,7 +34,9 @@ def make_searchable(wing_ids: Collection[int], wait: bool) -> str:
     try:
         embed_backlog(wing_ids)
     except Unavailable as error:
-        return f"Searchable by words only. {error}"
+        if vectors.backlog(wing_ids):
+            return f"Searchable by words only. {error}"
+        say(f"The earlier model was used. {error}")
     return "Searchable by words and meaning."
 
 

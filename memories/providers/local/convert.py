@@ -30,6 +30,8 @@ POOLING_CONFIG = "1_Pooling/config.json"
 WEIGHTS = "model.safetensors"
 ROWS_AT_ONCE = 20_000
 LONGEST_WINDOW = 512  # tokens; the time for each grows with the window
+# By fingerprint. The sentence classifier knows its model by name, and a folder may have any name.
+KNOWN_NAMES = {"0bb46b181e9e6a5c": "ibm-granite/granite-embedding-97m-multilingual-r2"}
 
 
 def main(model: str, workspace: str, mirror: str | None = None) -> int:
@@ -88,9 +90,10 @@ def convert(original: Path, target: Path, name: str) -> None:
     )
 
     trained_length = read_optional_json(original / SENTENCE_CONFIG).get("max_seq_length", 128)
+    weights_hash = fingerprint(original)
     card = model_cache.ModelCard(
-        name=name,
-        fingerprint=fingerprint(original),
+        name=KNOWN_NAMES.get(weights_hash, name),
+        fingerprint=weights_hash,
         dimensions=config["hidden_size"],
         max_tokens=min(trained_length, LONGEST_WINDOW),
         first_token_pooling=read_optional_json(original / POOLING_CONFIG).get(

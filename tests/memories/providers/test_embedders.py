@@ -9,11 +9,12 @@ from huggingface_hub import hf_hub_download
 
 from memories.errors import ModelMissing
 from memories.indexing import vectors
-from memories.models import Embedding, VectorSpace
+from memories.models import Embedding, Job, VectorSpace
 from memories.providers import embedders
-from memories.providers.local import model_cache
+from memories.providers.local import convert, model_cache
 from memories.providers.local.runtime import LocalEmbedder, Tokenizer, onnxruntime
-from tests.support.helpers import add, embed, found, write
+from memories.sentences.classifier import is_fitted_for
+from tests.support.helpers import add, embed, found, work, write
 from tests.support.model_server import ModelServer
 from tests.support.tiny_model import save_tiny_model
 
@@ -137,7 +138,38 @@ def test_a_new_model_takes_over_only_once_it_has_every_drawer(
     assert found("applez")[0] == "apples"
 
     add("plums")
+    vectors.embed_next(embedders.configured())
+    assert VectorSpace.objects.get(serving=True).model == "old"
+    assert found("plumz")[0] == "plums"
+
     embed()
     assert VectorSpace.objects.get().model == "new"
     assert [len(row.vector) for row in Embedding.objects.all()] == [32] * 3
     assert found("plumz")[0] == "plums"
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("by", ["job", "command"])
+def test_the_old_model_goes_on_while_the_new_one_is_missing(settings, tmp_path, empty_cache, by):
+    settings.PALACE_EMBEDDING_MODEL = str(save_tiny_model(tmp_path / "old"))
+    add("apples")
+    embed()
+
+    settings.PALACE_EMBEDDING_MODEL = str(tmp_path / "missing")
+    add("plums")
+    if by == "job":
+        work(vectors.EMBED_JOB)
+    else:
+        with pytest.raises(ModelMissing):
+            embed()
+    assert found("plumz")[0] == "plums"
+    assert Job.objects.open().get(kind=vectors.EMBED_JOB).state == Job.State.AWAITING_CONFIGURATION
+
+
+def test_the_classifiers_model_is_recognised_in_a_folder_of_any_name(
+    real_model, tmp_path, monkeypatch
+):
+    fingerprint = model_cache.read_card(real_model).fingerprint
+    monkeypatch.setattr(convert, "fingerprint", lambda folder: fingerprint)
+    convert.convert(save_tiny_model(tmp_path / "my-copy"), tmp_path / "converted", "my-copy")
+    assert is_fitted_for(model_cache.read_card(tmp_path / "converted").name)
