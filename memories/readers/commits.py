@@ -24,6 +24,11 @@ from memories.text.storable import storable
 
 LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
+# As in "Signed-off-by: Ana <ana@example.org>". People are stored by name alone, like the author.
+_ADDRESS_IN_A_TRAILER = re.compile(
+    r"^((?:[\w-]+-by|cc):[^<\n]*?) ?<[^<>\s]+@[^<>\s]+>", re.I | re.M
+)
+
 
 @dataclass(frozen=True)
 class Commit:
@@ -100,7 +105,7 @@ def _read(commit: objects.Commit) -> Commit:
     encoding = (commit.encoding or b"utf-8").decode(errors="replace")
     return Commit(
         id=commit.id.decode(),
-        message=_text(commit.message or b"", encoding),
+        message=_ADDRESS_IN_A_TRAILER.sub(r"\1", _text(commit.message or b"", encoding)),
         author=_text(commit.author.partition(b"<")[0], encoding),
         written_at=_moment(min(commit.author_time, commit.commit_time)),  # a clock may be wrong
         committed_at=_moment(commit.commit_time),

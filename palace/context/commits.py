@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from django.utils import timezone
 
@@ -23,10 +24,18 @@ from palace.context.recap import SURE, files_in
 TOKENS_PER_SUBJECT, TOKENS_PER_MESSAGE = 100, 350
 WITH_EPISODES = 2
 MOST_KEYWORDS = 4
+DEEPEST_PATH = 12
 
 _CHANGES = re.compile(
     r"\b(?:chang\w+|commit\w*|modified|touched|wrote|added|landed|merged|shipped|history)\b"
     r"|修?改[动变]?|变[更化动]|提交|合并|历史|更新",
+    re.IGNORECASE,
+)
+# "Can you change cart.py?" has the form of a question, but asks for work.
+_ASKS_FOR_WORK = re.compile(
+    r"(?:\w+,? )?(?:can|could|would|will|shall|should) (?:you|we|i) "
+    r"(?!.*\b(?:what|which|who|why|when|list|show|tell|see|summari[sz]e|explain)\b)"
+    r"|你?(?:能不能|能|可以|请|帮我)+把(?!.*(?:列|总结))",
     re.IGNORECASE,
 )
 _WHY = re.compile(r"\bwhy\b|为什么|为啥|为何", re.IGNORECASE)
@@ -49,6 +58,8 @@ def commits_for(
     files = files_in(question)
     wants_changes = recaps >= SURE or _CHANGES.search(question) or (files and _WHY.search(question))
     if scope.known_at or not (wants_changes and (is_asked or is_lookup)):
+        return []
+    if _ASKS_FOR_WORK.match(question):
         return []
     when = when_in(question, timezone.localtime(scope.at))
     scope = replace(scope, during=when.periods or scope.during)
@@ -85,20 +96,30 @@ def _newest(scope: Scope, terms: list[str], most: int) -> list[Section]:
         return []
     total = commits.order_by().values(f"locator__{COMMIT}").distinct().count()
     heading = "Commits, newest first" + f", of {total:,} in all" * (total > len(found))
-    subjects = [_quote(each, each.text.partition("\n")[0], LINE_TOKENS) for each in found]
+    subjects = [Quote(each, clipped(each.text.partition("\n")[0], LINE_TOKENS)) for each in found]
     return [Section(heading, subjects, share=0.3)]
 
 
 def _about_file(scope: Scope, file: str, terms: list[str], most: int) -> Iterator[Section]:
     """Give the commits on the question's subject, then the newest, and the first of all."""
+    file = _as_committed(scope, file)
     commits = commits_within(scope, file=file)
     telling = commits_within(scope, file=file, terms=terms)[:most] if terms else []
     found = _distinct([*telling, *commits[: 2 * most]])[:most]
     if found:
         found = _distinct([*found, *commits.order_by("occurred_at", "position")[:1]])
-        quotes = [_quote(each, each.text, REQUEST_TOKENS) for each in found]
+        quotes = [Quote(each, clipped(each.text, REQUEST_TOKENS)) for each in found]
         yield Section(f"Commits that changed {file}", quotes, share=0.3, is_by_date=True)
         yield from work_behind(scope, found[:most])[: most // 2]
+
+
+def _as_committed(scope: Scope, file: str) -> str:
+    """Commits name files from the top of the repository, so drop the folders above that."""
+    if not file.startswith(("/", "./", "../")):
+        return file
+    parts = PurePosixPath(file.lstrip("/")).parts[-DEEPEST_PATH:]
+    ends = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((each for each in ends if commits_within(scope, file=each).exists()), file)
 
 
 def _distinct(pieces: list[Drawer]) -> list[Drawer]:
@@ -107,7 +128,3 @@ def _distinct(pieces: list[Drawer]) -> list[Drawer]:
     for piece in pieces:
         firsts.setdefault(piece.locator[COMMIT], piece)
     return list(firsts.values())
-
-
-def _quote(commit: Drawer, text: str, tokens: int) -> Quote:
-    return Quote(commit, clipped(" ".join(text.split()), tokens))

@@ -60,6 +60,18 @@ def test_a_commit_has_its_message_author_date_and_files(orchard):
     assert found(id[:7]) == found("Ruiz") == [drawer.text]
 
 
+def test_people_in_a_commit_are_stored_without_their_addresses(orchard):
+    message = "Mail alerts to <pump@example.org>\n\nCo-authored-by: Bo Chen"
+    commit(orchard, f"{message} <bo@example.org>", {})
+    mine(orchard)
+    assert list(commits())[-1] == message
+
+
+def test_a_commit_that_is_listed_whole_is_not_shown_again(orchard):
+    mine(orchard)
+    assert told("Why does timer.py water at dawn?").count("evaporates") == 1
+
+
 def test_a_commit_states_no_rule(orchard):
     commit(orchard, "Never use pip in this project. Always use uv.", {})
     assert mine(orchard).commits == 3
@@ -231,7 +243,10 @@ def test_a_damaged_history_is_reported_and_the_files_are_kept(orchard):
     assert active().count() == 2
 
 
-@pytest.mark.parametrize("question", ["What changed yesterday?", "昨天有哪些提交？"])
+@pytest.mark.parametrize(
+    "question",
+    ["What changed yesterday?", "Can you tell me what changed yesterday?", "昨天有哪些提交？"],
+)
 @pytest.mark.parametrize("operation", ["search", "recall"])
 def test_a_question_about_a_time_lists_its_commits(orchard, question, operation):
     mine(orchard)
@@ -241,19 +256,36 @@ def test_a_question_about_a_time_lists_its_commits(orchard, question, operation)
     assert PLANT not in text
 
 
-@pytest.mark.parametrize("question", ["What did I eat yesterday?", "What does timer.py do?"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What did I eat yesterday?",
+        "What does timer.py do?",
+        "Can you commit the latest changes?",
+        "Ok, could you change timer.py to use minutes?",
+        "能把 timer.py 改成用分钟吗？",
+    ],
+)
 def test_other_questions_list_no_commits(orchard, question):
     mine(orchard)
     assert "## Commits" not in told(question)
 
 
-@pytest.mark.parametrize("question", ["Why is timer.py like this?", "pump/timer.py 为什么这样写？"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Why is timer.py like this?",
+        "pump/timer.py 为什么这样写？",
+        "Who changed ./pump/timer.py?",
+        "Why is /home/ana/orchard/pump/timer.py like this?",
+    ],
+)
 def test_a_question_about_a_file_gets_the_commits_that_changed_it(orchard, question):
     commit(orchard, "Add an egg timer", {"eggtimer.py": "MINUTES = 6"})
     mine(orchard)
-    lines = told(question).partition("## Commits that changed")[2].splitlines()[1:3]
-    assert lines[0].endswith(" ".join(WATER.split()))
-    assert lines[1].endswith(PLANT)
+    listed = told(question).partition("## Commits that changed")[2].split("\n- ")[1:3]
+    assert listed[0].split()[-len(WATER.split()) :] == WATER.split()
+    assert listed[1].splitlines()[0].endswith(PLANT)
 
 
 @pytest.mark.parametrize("way", ["printed", "rebased", "quiet"])
