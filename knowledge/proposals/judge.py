@@ -23,7 +23,7 @@ from memories.text.storable import storable
 JUDGE_JOB = "judge"
 JUDGE = Caller("conflict judgement", Role.AGENT)
 MOST_COMPARED = 4
-LEAST_SIMILARITY = 0.5  # the cosine between two drawers' vectors
+LEAST_SIMILARITY = 0.38  # the cosine between two drawers' centred vectors
 CHARACTERS_SHOWN = 1000
 
 INSTRUCTIONS = """\

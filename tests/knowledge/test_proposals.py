@@ -16,6 +16,7 @@ from tests.support.helpers import (
     apply,
     call,
     converse,
+    embed,
     found,
     git,
     log_line,
@@ -173,6 +174,23 @@ def test_the_model_judges_and_the_owner_decides(proposed, give, model_server):
     assert (call("list_proposals")["results"], len(model_server.asked)) == ([], 2)
     call("erase_drawer", id=saying("950").uid)
     assert not places_holding("zyxflats")
+
+
+def test_the_model_is_asked_about_notes_that_are_near_in_meaning_only(give, model_server):
+    lisbon, _, porto = (
+        add("I live in Lisbon."),
+        add("The database is MySQL."),
+        add("我住在波尔图。"),
+    )
+    embed()
+    give("conflict")
+    model_server.will(verdicts(("supersede", "statement", "She moved.")))
+    call("judge_conflicts", wing="notes")
+    assert work("judge")[0].state == "done"
+
+    (proposal,) = call("list_proposals")["results"]
+    assert (proposal["first"]["id"], proposal["second"]["id"]) == (lisbon.uid, porto.uid)
+    assert "MySQL" not in str([each.body for each in model_server.asked])
 
 
 def test_a_verdict_settles_a_conflict_of_single_valued_facts(give, model_server):
