@@ -7,7 +7,16 @@ from django.core.management import execute_from_command_line
 from memories.errors import PalaceError
 from palace import startup
 
-WITHOUT_DATABASE = {"help", "--help", "-h", "version", "--version", "makemessages", "startapp"}
+WITHOUT_DATABASE = {
+    "help",
+    "--help",
+    "-h",
+    "version",
+    "--version",
+    "makemessages",
+    "compilemessages",
+    "startapp",
+}
 # These commands manage migrations themselves, so none is applied before they run.
 WITHOUT_MIGRATING = {
     "migrate",

@@ -10,6 +10,7 @@ import sys
 
 import pytest
 
+from palace import manage
 from tests.support import CHECKOUT
 from tests.support.helpers import log_line, write
 from tests.support.running import Palace, wait_for
@@ -183,8 +184,18 @@ def test_under_root_a_home_that_postgresql_cannot_use_is_named(home, cause):
         assert cause in palace.refusal("status")
 
 
+def test_manage_py_starts_no_database_for_translations(monkeypatch):
+    started, ran = [], []
+    monkeypatch.setattr("palace.database.readiness.start", lambda: started.append(True))
+    monkeypatch.setattr("palace.startup.load_django", lambda: None)
+    monkeypatch.setattr(manage, "execute_from_command_line", lambda words: ran.append(words[1]))
+    for command in ("makemessages", "compilemessages"):
+        monkeypatch.setattr(sys, "argv", ["manage.py", command])
+        manage.main()
+    assert (started, ran) == ([], ["makemessages", "compilemessages"])
+
+
 def test_manage_py_works_on_first_use(palace):
-    manage = CHECKOUT / "manage.py"
     script = "from memories.models import Wing; print(Wing.objects.get().name)"
-    command = [sys.executable, manage, "shell", "-v0", "-c", script]
+    command = [sys.executable, CHECKOUT / "manage.py", "shell", "-v0", "-c", script]
     assert subprocess.check_output(command, env=palace.env, text=True) == "preferences\n"
