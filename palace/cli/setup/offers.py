@@ -50,6 +50,10 @@ def make_plan(named: list[Host], ask: Ask, *, mine: bool, service: bool, with_ed
         try:
             if survey.is_connected(host, Home.current()):
                 show(f"{host.title} is connected already.")
+            elif survey.plan(host, Connection(remove=True)):
+                show(f"{host.title} is left as it is, since it uses Palace with another home or")
+                show(f"with settings of your own. `palace install {host.name}` would replace them.")
+                declined.append(host)
             else:
                 is_wanted = _offer_to_connect(host, ask, with_edits=with_edits)
                 (plan.hosts if is_wanted else declined).append(host)

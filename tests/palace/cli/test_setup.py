@@ -55,8 +55,8 @@ def at_a_terminal(palace, *answers):
             if re.search(rb"\[y/n\]: $", screen, re.IGNORECASE):
                 if (answer := left.pop(0)) is None:
                     process.send_signal(signal.SIGINT)
-                else:
-                    os.write(keyboard, f"{answer}\n".encode())
+                # Python notices a signal that comes just before it reads only once the read ends.
+                os.write(keyboard, f"{answer or ''}\n".encode())
     os.close(keyboard)
     assert not left
     return process.wait(), screen.decode()
@@ -110,6 +110,15 @@ def test_without_consent_it_only_shows_what_it_would_do(commands, user, tmp_path
     shown = commands.run("setup", "--dry-run", "--yes", "--host", "codex", "--no-mine")
     assert ("hook --host codex" in shown, "A service" in shown) == (True, True)
     assert ("Claude" in shown, "past sessions" in shown) == (False, False)
+    assert (files(user), commands.drawers()) == (before, [])
+
+
+def test_a_host_that_uses_another_home_is_not_taken_over(commands, user):
+    commands.run("install", "claude-code")
+    settings = user / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace(os.environ["PALACE_HOME"], "/another/home"))
+    before = files(write(user, {".claude/projects/-a/b.jsonl": log_line("1", "user", RULE)}))
+    assert "Claude Code is left as it is" in commands.run("setup", "--yes")
     assert (files(user), commands.drawers()) == (before, [])
 
 
