@@ -10,7 +10,7 @@ from memories.callers import Caller
 from memories.erasure import plan
 from memories.erasure.delete import execute_plan
 from memories.errors import NotFound
-from memories.models import Drawer, Source
+from memories.models import Drawer, Source, Wing
 from memories.recall.lookup import get_drawer
 from memories.recall.similar import Likeness
 from memories.wings.manage import wing_to_erase
@@ -116,8 +116,20 @@ def _count(planned: plan.Plan) -> ErasureCounts:
         revisions=Drawer.history.filter(id__in=planned.drawer_ids).count(),
         sources=len(planned.sources),
         originals=len(planned.originals),
-        notes=[TRACES_NOTE, *_overlap_notes(planned)],
+        notes=[TRACES_NOTE, *_overlap_notes(planned), *_notes_on_wings_beside(planned.wing)],
     )
+
+
+def _notes_on_wings_beside(wing: Wing | None) -> list[str]:
+    """A program keeps its users and its items in private wings that are named after its own."""
+    private = Wing.objects.filter(sharing=Wing.Sharing.PRIVATE)
+    beside = private.filter(name__istartswith=f"{wing.name}/") if wing else private.none()
+    if not (first := beside.first()):
+        return []
+    return [
+        f"The private wings that are named after it stay: {beside.count()} in all, such as "
+        f"{first.name}. Erase each by its name."
+    ]
 
 
 def _overlap_notes(planned: plan.Plan) -> list[str]:

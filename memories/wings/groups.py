@@ -2,7 +2,7 @@
 
 from memories.callers import Caller
 from memories.models import Wing
-from memories.wings.manage import wing_for_writing
+from memories.wings.manage import private_wing_for_writing
 
 GROUPS = "-groups"  # ends the name of a wing for chats that others can read
 
@@ -12,12 +12,4 @@ def group_wing_name(beside: str) -> str:
 
 
 def group_wing(caller: Caller, beside: str) -> Wing:
-    """Kept apart, so that what strangers write is never recalled as the owner's own chat."""
-    wing = wing_for_writing(caller, name := group_wing_name(beside))
-    # It may be there already, as `token create` makes the wings that it names. If the owner has
-    # opened it since it was private, or merged it into another, that stands.
-    was_private = wing.history.filter(sharing=Wing.Sharing.PRIVATE).exists()
-    if not was_private and Wing.objects.filter(pk=wing.pk, name__iexact=name).exists():
-        wing.sharing = Wing.Sharing.PRIVATE
-        wing.save()
-    return wing
+    return private_wing_for_writing(caller, group_wing_name(beside))

@@ -107,6 +107,18 @@ def wing_for_writing(caller: Caller, name: str, kind: str = Wing.Kind.PROJECT) -
         return Wing.objects.named(name) or Wing.objects.create(name=name, kind=kind)
 
 
+def private_wing_for_writing(caller: Caller, name: str, kind: str = Wing.Kind.PROJECT) -> Wing:
+    """Return a wing for other people's words, which must never be recalled as the owner's."""
+    wing = wing_for_writing(caller, name := checked_name(name), kind)
+    # It may be there already, as `token create` makes the wings that it names. If the owner has
+    # opened it since it was private, or merged it into another, that stands.
+    was_private = wing.history.filter(sharing=Wing.Sharing.PRIVATE).exists()
+    if not was_private and Wing.objects.filter(pk=wing.pk, name__iexact=name).exists():
+        wing.sharing = Wing.Sharing.PRIVATE
+        wing.save()
+    return wing
+
+
 def get_or_create_room(
     wing: Wing, name: str, description: str = "", keywords: Sequence[str] = ()
 ) -> Room:

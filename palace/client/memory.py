@@ -10,6 +10,7 @@ from .replies import AddedMessages, Hit
 
 # Palace stores only words, and a history's pictures would soon outgrow a request.
 _MEDIA = {"image", "image_url", "input_image", "input_audio", "audio", "file", "input_file"}
+_ROLES = ("user", "human", "assistant", "ai", "system", "developer")
 
 
 class Memory:
@@ -54,7 +55,8 @@ class Memory:
 
 
 def _as_dicts(messages: Any) -> list[Any]:
-    is_one = isinstance(messages, str | Mapping) or hasattr(messages, "model_dump")
+    is_pair = isinstance(messages, tuple) and len(messages) == 2 and messages[0] in _ROLES
+    is_one = is_pair or isinstance(messages, str | Mapping) or hasattr(messages, "model_dump")
     listed = messages if isinstance(messages, Iterable) and not is_one else [messages]
     return [_plain(_spelt_out(message)) for message in listed]
 

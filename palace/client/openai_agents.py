@@ -44,7 +44,7 @@ class PalaceSession:
         return await self.history.get_items(limit, **self._passed_on(wrapper))
 
     async def add_items(self, items: list[TResponseInputItem], *, wrapper: Wrapper = None) -> None:
-        earlier = await self.get_items(ITEMS_RESENT, wrapper=wrapper)
+        earlier = _after_cut_calls(await self.get_items(ITEMS_RESENT, wrapper=wrapper))
         # Palace goes first, as it can be sent the same items twice and the history cannot.
         await asyncio.to_thread(self.memory.add, [*earlier, *items], conversation=self.session_id)
         await self.history.add_items(items, **self._passed_on(wrapper))
@@ -63,3 +63,15 @@ class PalaceSession:
         """A session asks for the run's context by having a parameter of this name."""
         is_wanted = "wrapper" in inspect.signature(self.history.get_items).parameters
         return {"wrapper": wrapper} if wrapper and is_wanted else {}
+
+
+def _after_cut_calls(items: list[Any]) -> list[Any]:
+    """Start after any tool's output whose call was cut off. Without its call, Palace cannot tell
+    that an output is a search of its own, and would store it."""
+    start, calls = 0, set()
+    for place, item in enumerate(items):
+        if not item.get("type", "").endswith("_output"):
+            calls.add(item.get("call_id"))
+        elif item.get("call_id") not in calls:
+            start, calls = place + 1, set()
+    return items[start:]

@@ -6,6 +6,7 @@ Each message leaves a `Capture`, so that it is still known after it was correcte
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -24,6 +25,9 @@ from memories.readers.chats.turns import Turn
 from memories.text.storable import digest
 from memories.wings.manage import wing_for_writing
 from palace.programs import wings
+
+# A short exchange that is sent again this soon is a retry. Later, the user has said it again.
+RETRY_WITHIN = timedelta(seconds=10)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,14 @@ class Conversation:
         sources = sources.filter(**{"key" if self.name else "key__startswith": self.key})
         return Capture.objects.filter(source__in=sources).order_by("at", "pk")
 
+    def count_words(self) -> Counter[str]:
+        """Return how often each hash of words was said. A capture's event is `hash:count`."""
+        times_said: Counter[str] = Counter()
+        for event in self.captures.values_list("event", flat=True):
+            words, _, count = event.partition(":")
+            times_said[words] = max(times_said[words], int(count))
+        return times_said
+
     def source(self) -> Source:
         """Messages with no name are filed by the day, so that there is a last session to recall."""
         return Source.objects.select_for_update(no_key=True).get_or_create(
@@ -74,17 +86,14 @@ def add_messages(*, caller: Caller, messages: list[Record], **place: str) -> dic
     turns = read_messages(messages)
     conversation = Conversation.lock(caller, **place)
     sent = [words_hash(turn.origin, turn.text) for turn in turns]
-    earlier = list(conversation.captures.values_list("event", "words"))
-    stored = [words for _, words in earlier if words]
-    new = find_new(stored, sent, [turn.text for turn in turns if turn.origin != Origin.TOOL])
-    if not new:
+    stored = list(conversation.captures.exclude(words="").values_list("words", flat=True))
+    is_soon = conversation.captures.filter(at__gt=timezone.now() - RETRY_WITHIN).exists()
+    # Until the reply comes, a history may grow by messages that are not stored, such as reasoning.
+    awaits_reply = len(messages) > 1 and all(turn.origin != Origin.ASSISTANT for turn in turns[-1:])
+    if not (new := find_new(stored, sent, turns, may_be_retry=is_soon or awaits_reply)):
         return {"wing": conversation.wing.name, "added": 0}
 
-    source, now = conversation.source(), timezone.now()
-    times_said: Counter[str] = Counter()
-    for event, _ in earlier:
-        words, _, count = event.partition(":")
-        times_said[words] = max(times_said[words], int(count))
+    source, now, times_said = conversation.source(), timezone.now(), conversation.count_words()
     whole: list[Turn] = []
     captures = []
     for number, is_result in _results_after_calls(turns, new):

@@ -74,6 +74,7 @@ def search_memory(*, caller: Caller, wing: str, user: str = "", **asked: Any) ->
 def _reader(caller: Caller, wing: str, user: str) -> tuple[Caller, str]:
     """Return who reads, and which wing. A program's user is not the owner, and sees no other."""
     if not user:
+        wings.check_access(caller, wing)
         return caller, wing
     name = wings.name_for_user(wing, user)
     return wings.confine(caller, wing, name), name

@@ -46,6 +46,13 @@ class MemoryInput(ProgramInput):
     )
     persona = Label(required=False, allow_blank=True)
 
+    def to_internal_value(self, data: Any) -> Any:
+        # Elsewhere null means "not given". Here a program that lost an id would reach the owner.
+        if isinstance(data, dict) and data.get("user", "") is None:
+            advice = "It is null. Give the user's id, or leave it out for the owner's own memory."
+            raise serializers.ValidationError({"user": [advice]})
+        return super().to_internal_value(data)
+
 
 class MessagesInput(MemoryInput):
     messages = Messages()

@@ -6,8 +6,8 @@ from dataclasses import replace
 from memories.callers import Caller
 from memories.errors import Forbidden
 from memories.models import Wing
-from memories.text.storable import digest
-from memories.wings.manage import wing_for_writing
+from memories.text.storable import checked_name, digest
+from memories.wings.manage import private_wing_for_writing
 
 
 def name_for_user(wing: str, user: str) -> str:
@@ -20,27 +20,22 @@ def name_for_items(wing: str) -> str:
 
 def _name_beside(wing: str, label: str, *identity: str) -> str:
     """Names ignore case and have a limit, so only a hash keeps any two ids apart."""
-    return f"{wing[:80]}/{label}-{digest(wing.upper(), *identity)[:16]}"
+    return checked_name(f"{wing[:80]}/{label}-{digest(wing.upper(), *identity)[:16]}")
 
 
 def open_beside(caller: Caller, wing: str, name: str, kind: str) -> Wing:
     """Return the wing `name` for writing. A token that may use `wing` may use it too."""
-    _check_access(caller, wing)
-    found = wing_for_writing(replace(caller, wing_ids=None), name, kind)
-    # `token create` may have made it already. If the owner has opened it since, that stands.
-    if not found.history.filter(sharing=Wing.Sharing.PRIVATE).exists() and found.name == name:
-        found.sharing = Wing.Sharing.PRIVATE
-        found.save()
-    return found
+    check_access(caller, wing)
+    return private_wing_for_writing(replace(caller, wing_ids=None), name, kind)
 
 
 def confine(caller: Caller, wing: str, name: str) -> Caller:
     """Return a caller who sees the wing `name` and no other, not even a shared one."""
-    _check_access(caller, wing)
+    check_access(caller, wing)
     found = Wing.objects.named(name)
     return replace(caller, wing_ids=frozenset([found.pk] if found else []))
 
 
-def _check_access(caller: Caller, wing: str) -> None:
+def check_access(caller: Caller, wing: str) -> None:
     if caller.wing_ids is not None and not Wing.objects.visible_to(caller).named(wing):
         raise Forbidden(f"This token is limited to certain wings, and {wing!r} is not one of them.")

@@ -66,20 +66,12 @@ def _nothing_leaves_the_machine(monkeypatch, model_server):
 
 
 @pytest.fixture(scope="module")
-def clean_python(tmp_path_factory):
-    """The Python of a new environment that has only the client's wheel."""
+def packages(tmp_path_factory):
+    """A folder in which the client's wheel is installed, with whatever it depends on."""
     folder, uv = tmp_path_factory.mktemp("client"), os.environ.get("UV") or program("uv")
-    for arguments in (
-        ["build", "--out-dir", "dist", CHECKOUT / "palace/client"],
-        ["venv", "--python", sys.executable, "env"],
-        ["pip", "install", "--python", "env", "--no-index", "-f", "dist", "palace-memory-client"],
-    ):
-        subprocess.run([uv, "--quiet", *arguments], cwd=folder, check=True)
-    return folder / "env/bin/python"
-
-
-def packages_of(python):
-    return next(python.parents[1].glob("lib/*/site-packages"))
+    install = ["pip", "install", "--python", sys.executable, "--target", folder]
+    subprocess.run([uv, "--quiet", *install, "--reinstall", CHECKOUT / "palace/client"], check=True)
+    return folder
 
 
 def guides_code(language, palace):
@@ -87,22 +79,19 @@ def guides_code(language, palace):
     return [each.replace("127.0.0.1:8319", palace.address) for each in blocks]
 
 
-def test_the_wheel_has_one_package_and_runs_the_first_example(palace, token, clean_python):
-    installed = {each.name for each in packages_of(clean_python).glob("[a-z]*")}
+def test_the_wheel_has_one_package_and_runs_the_first_example(palace, token, packages):
+    installed = {each.name for each in packages.glob("[a-z]*")}
     assert installed == {"palace_memory_client", f"palace_memory_client-{__version__}.dist-info"}
     script = f"{guides_code('python', palace)[0]}\nPalace.local()"
-    done = subprocess.run(
-        [clean_python, "-I", "-c", script], env={"TOKEN": token}, capture_output=True, text=True
-    )
+    bare = [sys.executable, "-S", "-c", script]  # it sees only the standard library and its folder
+    done = subprocess.run(bare, cwd=packages, env={"TOKEN": token}, capture_output=True, text=True)
     context, best = done.stdout.split("</palace-memory>\n")
     assert "peanuts" in context
     assert best == "I am allergic to peanuts.\n"
     assert "RuntimeError: Palace.local() needs the whole application" in done.stderr
 
 
-def test_the_guides_python(
-    palace, token, clean_python, model_server, monkeypatch, tmp_path, capsys
-):
+def test_the_guides_python(palace, token, packages, model_server, monkeypatch, tmp_path, capsys):
     text = {"type": "output_text", "text": "Saint-Exupéry.", "annotations": []}
     output = {"id": "m", "type": "message", "role": "assistant", "status": "completed"}
     replies = {
@@ -110,7 +99,7 @@ def test_the_guides_python(
         "responses": (200, {"id": "r", "output": [output | {"content": [text]}]}),
     }
     model_server.answer = lambda asked: (*replies[asked.route], JSON)
-    monkeypatch.syspath_prepend(packages_of(clean_python))
+    monkeypatch.syspath_prepend(packages)
     monkeypatch.setenv("TOKEN", token)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "guide"}
@@ -135,17 +124,22 @@ def test_calls_at_the_same_time_store_a_turn_once(memory, turns):
     picture = {"type": "image_url", "image_url": {"url": "data:," + "x" * 17_000_000}}
     messages = [
         {"role": "user", "content": [{"type": "text", "text": "看"}, picture]},
-        ("ai", "好"),
+        ("ai", "好" * 200),
     ]
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(lambda _: memory.add(messages)["added"], range(4))) == 2
-    assert turns() == ["user: 看", "assistant: 好"]
+    assert turns() == ["user: 看", f"assistant: {'好' * 200}"]
 
 
 @pytest.mark.parametrize("user", [None, "", " ", object()])
 def test_a_missing_user_does_not_get_the_owners_memory(client, user):
     with pytest.raises(ValueError, match="A user needs an id"):
         Memory(client, "travel").for_user(user)
+
+
+def test_a_role_and_a_text_are_one_message(memory, turns):
+    memory.add(("ai", "You like tea."))
+    assert turns() == ["assistant: You like tea."]
 
 
 def test_langchains_messages(memory, turns):
@@ -288,6 +282,22 @@ def test_a_session_stores_each_turn_once_and_recalls(memory, turns, is_streamed)
         "assistant: OK",
         *["user: Go on", "assistant: OK"] * 2,
     ]
+
+
+def test_a_long_session_does_not_store_what_the_memorys_tool_returned(memory, turns):
+    from agents import SQLiteSession
+
+    from palace.client.openai_agents import ITEMS_RESENT, PalaceSession
+
+    session = PalaceSession(memory, SQLiteSession("trip"))
+    search = [
+        {"type": "function_call", "call_id": "1", "name": "search_memory", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "1", "output": "A quokka."},
+    ]
+    said = [{"role": "user", "content": str(number)} for number in range(ITEMS_RESENT)]
+    for items in (search + said[:-1], said[-1:]):
+        asyncio.run(session.add_items(items))
+    assert turns() == [f"user: {number}" for number in range(ITEMS_RESENT)]
 
 
 def test_a_session_undoes_and_clears(memory, turns):

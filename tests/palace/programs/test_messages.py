@@ -1,5 +1,6 @@
 """A program's messages are stored once each, with their origins, however they are sent."""
 
+import io
 import json
 
 import pytest
@@ -7,6 +8,9 @@ import pytest
 from memories.errors import Forbidden, InvalidInput
 from memories.models import Drawer, Source, Wing
 from memories.text.tokens import count_tokens
+from palace.export.load import import_export
+from palace.export.write import records
+from tests.support.furnished import as_export, empty_the_palace
 from tests.support.helpers import AGENT, HOST, active, add, call, found, revise, saying, tell
 
 pytestmark = pytest.mark.django_db
@@ -15,6 +19,12 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture(autouse=True)
 def _no_model(settings):
     settings.PALACE_EMBEDDING_MODEL = "none"
+
+
+@pytest.fixture(autouse=True)
+def _still_clock(time_machine):
+    """A retry is known by how soon it comes, which must not depend on the machine's speed."""
+    time_machine.move_to("2026-03-01 12:00Z", tick=False)
 
 
 def user(content):
@@ -48,7 +58,6 @@ def letters():
     return "".join(text for _, text in stored())
 
 
-@pytest.mark.parametrize("conversation", [None, "c"])
 @pytest.mark.parametrize(
     ("calls", "expected"),
     [
@@ -71,13 +80,49 @@ def letters():
         pytest.param("aA xX aAbB xXyY aAbBcC", "aAxXbByYcC", id="two chats at once"),
     ],
 )
-def test_each_turn_is_stored_once(calls, expected, conversation):
-    counts = [send(chat(each), conversation=conversation)["added"] for each in calls.split()]
+def test_each_turn_is_stored_once(calls, expected):
+    counts = [send(chat(each), conversation="c")["added"] for each in calls.split()]
     assert (letters(), sum(counts)) == (expected, len(expected))
 
 
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        pytest.param("yD yD yD", "yDyDyD", id="the same exchange"),
+        pytest.param("aA yD yD aAyDyDbB", "aAyDyDbB", id="the same exchange, and then the history"),
+        pytest.param("p p", "pp", id="the same note"),
+        pytest.param("hH hHwS hH hHwR", "hHwShHwR", id="two chats that begin alike"),
+        pytest.param("aAbB aAbB", "aAbB", id="a history is still a retry"),
+    ],
+)
+def test_words_that_are_said_again_later_are_no_retry(calls, expected, time_machine):
+    for each in calls.split():
+        send(chat(each))
+        time_machine.shift(15)
+    assert letters() == expected
+
+
+def test_a_long_exchange_that_is_sent_again_later_is_a_retry(time_machine):
+    exchange = [user("Why?"), assistant("Because. " * 30)]
+    for messages, added in ((exchange, 2), (exchange, 0), (chat("aA"), 2), (exchange, 0)):
+        assert send(messages)["added"] == added
+        time_machine.shift(15)
+
+
+def test_a_slow_search_of_the_memory_does_not_repeat_the_prompt(time_machine):
+    send(chat("a"))
+    time_machine.shift(15)
+    send([user("a"), *used("search_memory", "A quokka.")])
+    assert letters() == "a"
+
+
+def test_a_prompt_that_leads_to_the_same_tool_call_is_stored_each_time():
+    for day in ("Monday", "Tuesday"):
+        reply = assistant(f"It is dry on {day}. " * 20)
+        assert send([user("Rain?"), *used("weather", "Dry"), reply])["added"] == 3
+
+
 def test_a_history_goes_on_the_next_day_and_conversations_stay_apart(time_machine):
-    time_machine.move_to("2026-03-01 12:00Z")
     send(chat("aA"))
     time_machine.move_to("2026-03-02 12:00Z")
     send(chat("aAbB"))
@@ -270,6 +315,36 @@ def test_ids_that_differ_at_all_are_different_users():
         send(chat("a"), user="")
 
 
+@pytest.mark.parametrize("operation", ["add_messages", "get_context"])
+def test_a_null_user_is_not_taken_for_the_owner(operation):
+    with pytest.raises(InvalidInput, match="user: It is null"):
+        send(chat("a"), operation, user=None)
+
+
+def test_a_user_whose_id_changes_when_it_is_normalised_is_private_too():
+    id = "\uf9e1明"  # a second code point for 李
+    send([user("My locker is 3.")], user=id)
+    assert found("locker") == []
+    assert "locker is 3" in context("Which locker?", user=id)
+
+
+def test_erasing_a_programs_wing_says_that_its_users_stay():
+    send(chat("a"))
+    anas = send(chat("b"), user="ana")["wing"]
+    assert f"1 in all, such as {anas}" in call("erase_wing", wing="bot")["notes"][-1]
+    call("erase_wing", wing=anas)
+    assert not Drawer.objects.exists()
+
+
+def test_a_history_goes_on_after_an_export_and_an_import():
+    send(chat("aA"), user="ana")
+    exported = list(records())
+    empty_the_palace()
+    import_export(io.BytesIO(as_export(exported)))
+    assert send(chat("aAbB"), user="ana")["added"] == 2
+    assert Drawer.objects.get(text="a").wing.sharing == Wing.Sharing.PRIVATE
+
+
 def test_a_user_gets_nothing_of_the_owners_and_the_owner_nothing_of_a_users():
     call("set_identity", text="Owner's identity.")
     add("Owner's locker is 1.", wing="preferences")
@@ -293,6 +368,8 @@ def test_a_token_for_a_wing_reaches_that_wings_users_and_no_others(client_as):
         for route in ("messages", "context"):
             reply = client.post(f"/api/v1/memory/{route}", body | {"wing": wing}, format="json")
             assert reply.status_code == status
+    no_user = {"wing": "other", "messages": []}
+    assert client.post("/api/v1/memory/context", no_user, format="json").status_code == 403
     assert saying("bees").wing.sharing == Wing.Sharing.PRIVATE
 
 
@@ -311,11 +388,9 @@ def test_a_context_leaves_out_what_is_in_view_until_it_is_corrected():
     assert "Breton" in context(history)
 
 
-@pytest.mark.parametrize("budget", [1, 60, 200, 500])
-def test_a_context_fits_its_budget(budget):
+def test_a_context_fits_its_budget():
     call("set_identity", text="You are Wren. " * 200)
     for number in range(30):
         add(f"Locker {number} holds the parcel of customer {number * 37}.", wing="bot")
-    assert (
-        budget // 3 * (budget > 100) <= count_tokens(context("Locker 7?", budget=budget)) <= budget
-    )
+    for least, budget in ((0, 1), (0, 60), (66, 200), (166, 500)):
+        assert least <= count_tokens(context("Locker 7?", budget=budget)) <= budget
