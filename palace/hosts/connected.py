@@ -10,7 +10,7 @@ from memories.errors import InvalidInput
 from palace.hosts.install import survey
 from palace.local.heard import read_heard
 from palace.local.home import Home
-from palace.local.hosts import CODEX, HOSTS, Host
+from palace.local.hosts import CODEX, GEMINI, HOSTS, Host
 
 
 class ConnectedHost(NamedTuple):
@@ -37,6 +37,8 @@ def advice_for(host: Host) -> str:
     """Say what to do about a host that does not run Palace."""
     if host is CODEX:
         return _("Start Codex, and trust Palace's hooks in /hooks. Until then it skips them.")
+    if host is GEMINI:
+        return _("Start Gemini CLI in a folder that it trusts.")
     advice = _("Restart %(host)s and start a session. If that fails, run `%(command)s` again.")
     return advice % {"host": host.title, "command": f"palace install {host.name}"}
 

@@ -6,10 +6,11 @@ import time
 import pytest
 
 from palace.doctor.silence import check_silence
+from palace.hosts.connected import advice_for
 from palace.hosts.install import hosts, survey
 from palace.local.heard import forget_heard, note_heard
 from palace.local.home import Home
-from palace.local.hosts import CODEX
+from palace.local.hosts import CODEX, GEMINI
 from tests.support.helpers import write
 
 HOUR = 3600
@@ -42,6 +43,10 @@ def test_a_host_that_was_never_heard_from_is_named_with_what_to_do(commands, cli
 
     commands.run("uninstall", "codex")
     assert commands.json("status")["hosts"] == []
+
+
+def test_a_silent_gemini_needs_a_trusted_folder_rather_than_a_restart():
+    assert "folder that it trusts" in advice_for(GEMINI)
 
 
 def test_a_session_that_ran_no_hook_is_a_fault():
