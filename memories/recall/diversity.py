@@ -68,7 +68,7 @@ def likeness_of(hits: Sequence[Hit], space: VectorSpace | None) -> Floats:
 OWN_SIGNALS, ALIKE_WITHIN = ("meaning", "words"), 0.05
 # An older copy that leads by more than this in a signal was asked for in its own right: by its
 # date, by its file's name, or as the answer to a question before it.
-ASKED_FOR_BY = {"date": 0.0, "cue": 0.0, "words": 0.013, "answers": 0.1}
+ASKED_FOR_BY = {"date": 0.0, "cue": 0.0, "words": 0.03, "answers": 0.1}
 
 
 class Repeats:

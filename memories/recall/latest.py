@@ -33,6 +33,7 @@ HITS_CHECKED, HITS_FOLLOWED, CHANGES_NEARBY = 8, 3, 10
 SAME_SUBJECT, SAME_TASK = 0.5, 0.5
 HITS_TRADED, MATCH_ALIKE = 12, 0.85
 SURELY_REPLACES = 0.7
+ONE_SUBJECT = 0.45  # a cosine
 RIVALS = 16  # compared with each statement
 _DONE = (SentenceKind.TODO, SentenceKind.MILESTONE)
 _PERSONAL = (SentenceKind.RULE, SentenceKind.PREFERENCE, SentenceKind.FACT)
@@ -97,12 +98,19 @@ def favour_newer(hits: list[Hit]) -> list[Hit]:
     stating = (hit for hit in hits[:HITS_TRADED] if hit.statement or hit.signals.get("lasting"))
     said = [hit for hit in stating if hit.candidate.origin == Origin.USER]
     while said:
-        scores = [hit.score for hit in said if hit.score >= MATCH_ALIKE * said[0].score]
-        alike, said = said[: len(scores)], said[len(scores) :]
+        alike = [hit for hit in said if hit is said[0] or _match_alike(said[0], hit)]
+        scores = [hit.score for hit in alike]
+        said = [hit for hit in said if all(hit is not each for each in alike)]
         alike.sort(key=lambda hit: hit.candidate.occurred_at or UNDATED, reverse=True)
         for hit, score in zip(alike, scores, strict=True):
             hit.score = score
     return best_first(hits)
+
+
+def _match_alike(best: Hit, other: Hit) -> bool:
+    has_vectors = best.vector is not None and other.vector is not None
+    is_near = not has_vectors or best.vector.dot(other.vector) >= ONE_SUBJECT
+    return is_near and other.score >= MATCH_ALIKE * best.score
 
 
 def put_latest_first(

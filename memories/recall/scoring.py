@@ -16,29 +16,27 @@ from memories.recall.sql import Candidate
 
 # `python -m benchmarks.fit_ranking` fits these weights, apart from those in BY_HAND.
 BY_MEANING = {
-    "meaning": 0.7,  # its own cosine
-    "meaning_near": 0.6,  # the best cosine within two turns, its own included
-    "conversation": 0.48,  # the same, anywhere in what was fetched of its conversation
-    "answers": 0.24,  # the cosine of the turn before, if that one asks something
+    "meaning": 0.71,  # its own cosine
+    "meaning_near": 0.51,  # the best cosine within two turns, its own included
+    "conversation": 0.4,  # the same, anywhere in what was fetched of its conversation
+    "answers": 0.27,  # the cosine of the turn before, if that one asks something
 }
 BY_WORDS = {
-    "words": 0.13,  # its BM25, over the question's total IDF
-    "words_near": 0.33,  # the same, with each term at its best within two turns
-    "words_wide": 0.28,  # the same, within four
-    "rare_word": 0.1,  # how rare the rarest of the question's terms is that it holds
+    "words": 0.27,  # its BM25, over the question's total IDF
+    "words_near": 0.36,  # the same, with each term at its best within two turns
+    "words_wide": 0.26,  # the same, within four
     "repeats": 0.5,  # it holds nearly all of a long question, or of a few keywords
     "cue": 1.0,  # it holds an identifier or a quoted phrase
     "defines": 0.5,  # it defines a symbol that was asked for
 }
 BY_SETTING = {
-    "speaker": 0.2,  # a person asked about said it, or it names them in their absence
-    "date": 0.62,  # it is from the time asked about
-    "when": 0.19,  # the question asks when, and it says when
-    "fresh": 0.24,  # it adds to the turn before, and does not just echo it
-    "opens": 0.07,  # it opens its conversation, where people tell their news
-    "long": -0.47,  # it is a long turn, which is near to many questions and fills the budget
-    "lasting": 0.33,  # the user asks about themselves, and it is a lasting statement
-    "assistant": -0.31,  # the user asks about themselves, and it is only an assistant's talk
+    "speaker": 0.19,  # a person asked about said it, or it names them in their absence
+    "date": 0.67,  # it is from the time asked about
+    "when": 0.2,  # the question asks when, and it says when
+    "fresh": 0.31,  # it adds to the turn before, and does not just echo it
+    "long": -0.54,  # it is a long turn, which is near to many questions and fills the budget
+    "lasting": 0.27,  # the user asks about themselves, and it is a lasting statement
+    "assistant": -0.22,  # the user asks about themselves, and it is only an assistant's talk
     "tool": -0.8,  # it is a tool's trace, and the query quotes nothing of it
 }
 WEIGHTS = BY_MEANING | BY_WORDS | BY_SETTING
@@ -52,7 +50,7 @@ REPEAT_TERMS = 6
 TELLING_CUE = 0.5
 # How sure a full match of words or dates makes it that a drawer is relevant. One that asks a
 # question resembles other questions, without saying anything.
-BY_ITS_WORDS, BY_ITS_DATE, LOST_BY_ASKING = 0.9, 0.35, 0.25
+BY_ITS_WORDS, BY_ITS_DATE, LOST_BY_ASKING = 0.8, 0.35, 0.3
 # People tell of things for a while after they happen.
 TOLD_WITHIN = timedelta(days=7)
 # With no vector yet, a drawer is taken to be this close for holding all of the question's words.
@@ -127,7 +125,6 @@ def score(
         "words": share @ held,
         "words_near": share @ np.max([w * context.at(n, held) for n, w in NEAR.items()], axis=0),
         "words_wide": share @ np.max([context.at(offset, held) for offset in WIDE], axis=0),
-        "rare_word": (idf[:, None] * (held > 0)).max(axis=0, initial=0) / question.rarest,
         "repeats": (2 * coverage - 1).clip(0) * (len(idf) >= REPEAT_TERMS or question.is_keywords),
         "cue": cue,
         "defines": strongest({m: 1 if "." in m else 0.7 for m in question.definitions}),
@@ -138,7 +135,6 @@ def score(
         ),
         "when": found.weights[postings.SAYS_WHEN] * question.asks_when,
         "fresh": np.where(context.is_turn, found.weights[postings.FRESH], 1),
-        "opens": ~context.is_turn | np.array([candidate.position == 0 for candidate in candidates]),
         "long": context.is_turn * (found.sizes / LONG_BYTES).clip(max=1),
         "lasting": question.is_about_the_user * found.lasting,
         "assistant": question.is_about_the_user * context.is_turn * (origins == Origin.ASSISTANT),

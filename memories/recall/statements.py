@@ -19,7 +19,7 @@ from memories.sentences.pairs import aim_at_statements, shared_rarity
 from memories.text.terms import terms_of
 
 # From this bearing up, a statement is handed over with a prompt.
-BEARS = 0.55
+BEARS = 0.56
 # To miss a rule costs more than to miss a taste, and that more than to miss a fact.
 BONUS = {SentenceKind.RULE: 0.15, SentenceKind.PREFERENCE: 0.1}
 MAY_CHANGE = 0.2
@@ -28,6 +28,7 @@ MOST_BEARING = 12
 SLOPE = 0.4  # from bearing to a hit's score
 WORTH_SHOWING = 0.48
 CLOSE_MATCHES, CLOSE_MATCH = 3, 0.8
+STAYS_AHEAD = 0.5  # the relevance from which a hit is not overtaken by a statement
 
 _READ = f"""
 SELECT wanted.start, wanted."end", wanted.kind, wanted.certainty, wanted.change, wanted.everywhere,
@@ -140,10 +141,10 @@ def bearing_on(query: str, meaning: Meaning, scope: Scope, limit: int) -> list[S
 def merge_into(hits: list[Hit], found: list[Stated]) -> list[Hit]:
     """Raise each statement's drawer to the statement's score, adding it if it is no hit yet.
 
-    A hit that matches the query closely stays ahead, so the ranking decides among good matches.
+    A hit that matches the query itself stays ahead, so the ranking decides among good matches.
     """
     by_id = {hit.candidate.id: hit for hit in hits}
-    close = [hit.score for hit in hits[:CLOSE_MATCHES] if hit.relevance >= CLOSE_MATCH]
+    close = [hit.score for hit in hits[:CLOSE_MATCHES] if hit.relevance >= STAYS_AHEAD]
     scale = min(JUST_BELOW * min(close) / found[0].score, 1) if close and found else 1
     for each in reversed(found):
         hit = by_id.setdefault(each.drawer.pk, Hit.of(each.drawer, 0))

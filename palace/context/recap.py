@@ -23,7 +23,7 @@ from palace.context.standing import Statements
 
 CHECKPOINT_TOKENS = 450
 NAMES_A_SUBJECT = 3.5  # rare terms; such a question is left to the search
-SURE, SURE_WITH_A_FILE = 0.5, 0.2
+VERY_SURE, SURE, SURE_WITH_A_FILE = 0.9, 0.5, 0.2
 MOST_SESSIONS, MOST_EDITS = 5, 40
 
 _FILE = re.compile(r"[\w./-]*\w\.[a-z]\w{0,7}\b|\b[A-Z][a-z]+file\b", re.ASCII)
@@ -37,7 +37,7 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
     if known := episodes.known_error(scope, run.query, exclude):
         return known
     question = run.questions[0]
-    has_a_subject = _names_a_subject(question)
+    has_a_subject = _names_a_subject(question, run.label.chance(SentenceKind.RECAP) >= VERY_SURE)
     if run.label.chance(SentenceKind.PROFILE) >= SURE and not has_a_subject:
         statements = Statements(scope)
         return [
@@ -58,9 +58,10 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
     return found if found or has_a_subject else _where_we_stopped(scope, exclude)
 
 
-def _names_a_subject(question: str) -> bool:
+def _names_a_subject(question: str, is_surely_a_recap: bool) -> bool:
     terms = {term for term in terms_of(question) if len(term) > 1}
-    pairs = set(filter(is_unspaced, terms))  # every other pair of characters straddles two words
+    # Every other pair of characters straddles two words, and is rare without naming anything.
+    pairs = set(filter(is_unspaced, terms)) if is_surely_a_recap else set()
     return shared_rarity(terms, terms) - shared_rarity(pairs, pairs) / 2 >= NAMES_A_SUBJECT
 
 
