@@ -50,6 +50,11 @@ class Home:
         return self.run / "autostart"
 
     @property
+    def failed_start(self) -> Path:
+        """A hook touches this file if the server that it waited for has ended."""
+        return self.run / "failed-start"
+
+    @property
     def last_request(self) -> Path:
         """The web process touches this file, so that the supervisor can tell an idle server."""
         return self.run / "last-request"

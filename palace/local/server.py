@@ -22,6 +22,7 @@ SECONDS_BETWEEN_STARTS = 5  # if the last one has failed
 # A new server publishes its record, and then starts the database and loads its code. Requests wait
 # in its socket meanwhile.
 WARMING_UP_SECONDS = 60
+FAILING_SECONDS = 600  # for this long, a start that failed is expected to fail again
 # A host such as Copilot CLI kills all descendants of `palace mcp` when it ends. So the server is
 # started by this program, which prints the server's process id and leaves it an orphan.
 _LAUNCHER = """
@@ -114,9 +115,11 @@ def wait_for_record(home: Home) -> ServerRecord | None:
 
 
 def is_warming_up(home: Home) -> bool:
-    with suppress(OSError):
-        return time.time() - (home.run / "server.json").stat().st_mtime < WARMING_UP_SECONDS
-    return False
+    return _was_written_within(home.run / "server.json", WARMING_UP_SECONDS)
+
+
+def has_just_failed(home: Home) -> bool:
+    return _was_written_within(home.failed_start, FAILING_SECONDS)
 
 
 def start_in_background(home: Home) -> None:
@@ -203,6 +206,12 @@ def send_request(
     if not status.startswith(b"HTTP/"):
         raise ConnectionResetError(0, "The server closed the connection")
     return int(status[9:12]), content
+
+
+def _was_written_within(file: "os.PathLike[str]", seconds: float) -> bool:
+    with suppress(OSError):
+        return time.time() - os.stat(file).st_mtime < seconds
+    return False
 
 
 def _is_running(last_start: TextIOBase) -> bool:

@@ -21,6 +21,7 @@ from palace.local.hook import payloads, projects
 from palace.local.server import (
     ServerRecord,
     find_up_to_date_server,
+    has_just_failed,
     is_warming_up,
     start_in_background,
     wait_for_record,
@@ -104,9 +105,7 @@ def _deliver(home: Home, config: Config, event: dict[str, Any], wait: int) -> di
     if event["event"] == "failure":  # it stores nothing, so it is of no use later
         return _send_event(server, event, seconds) if server else {}
     is_waiting = payloads.asks_for_memories(event) and (not server or is_warming_up(home))
-    # A server that failed to start is likely to fail again, and is not worth a long wait.
-    failed_start = home.run / "failed-start"
-    if is_waiting and not failed_start.exists():
+    if is_waiting and not has_just_failed(home):
         seconds = max(wait, seconds)
     deadline = time.monotonic() + seconds
     failure: BaseException | None = None
@@ -117,7 +116,7 @@ def _deliver(home: Home, config: Config, event: dict[str, Any], wait: int) -> di
             server = wait_for_record(home) if is_waiting else None
         if server:
             reply = _send_event(server, event, round(max(deadline - time.monotonic(), 0.1), 1))
-            failed_start.unlink(missing_ok=True)
+            home.failed_start.unlink(missing_ok=True)
             return reply
     except BaseException as error:
         failure = error
@@ -126,10 +125,10 @@ def _deliver(home: Home, config: Config, event: dict[str, Any], wait: int) -> di
         _log_failure(f"{_describe_error(failure)} The event was spooled.")
     if is_waiting and isinstance(failure, OSError | None):  # the server has ended
         with suppress(OSError):
-            failed_start.touch()
+            home.failed_start.touch()
     elif not (is_waiting and isinstance(failure, OutOfTime)):
         return {}
-    return payloads.build_apology(event, has_failed=failed_start.exists())
+    return payloads.build_apology(event, has_failed=has_just_failed(home))
 
 
 def _start_server(home: Home) -> None:

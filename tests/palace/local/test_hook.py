@@ -13,7 +13,7 @@ from palace.local.config import Config
 from palace.local.home import Home
 from palace.local.hook import payloads, spool
 from palace.local.hook.projects import find_project_flags
-from palace.local.server import find_web_server, publish_record, wait_for_record
+from palace.local.server import find_web_server, has_just_failed, publish_record, wait_for_record
 from tests.support.helpers import git, log_line, write
 from tests.support.running import program, wait_for
 
@@ -155,7 +155,10 @@ def test_a_server_that_fails_to_start_is_reported_and_not_waited_for_again(palac
     write(palace.home, {"run/autostart": str(os.getpid())})
     assert "did not start" in say()
     assert "given up after 3 s" in (palace.home / "logs/hook-failures.log").read_text()
-    assert len(spool.list_waiting(Home(palace.home))) == 2
+    home = Home(palace.home)
+    assert len(spool.list_waiting(home)) == 2
+    os.utime(home.failed_start, (0, 0))  # the next morning, a server is waited for again
+    assert not has_just_failed(home)
 
 
 @pytest.mark.parametrize("has_launched", [True, False])
