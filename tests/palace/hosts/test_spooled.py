@@ -133,7 +133,7 @@ class TestTheRealHook:
     def test_spools_a_prompt_of_ten_megabytes(self, home, hook):
         line = f"The token {'ghp_' + 'a1B2' * 9} has no password: see https://example.org/key\n"
         count = 10 * 2**20 // len(line)
-        assert hook(line * count) == {}
+        assert "got no memories" in hook(line * count)["systemMessage"]
         (text,) = wait_for(lambda: spooled(home))
         assert (text.count("[masked token]"), "ghp_" in text) == (count, False)
 
