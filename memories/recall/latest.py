@@ -34,6 +34,7 @@ SAME_SUBJECT, SAME_TASK = 0.5, 0.5
 HITS_TRADED, MATCH_ALIKE = 12, 0.85
 SURELY_REPLACES = 0.7
 ONE_SUBJECT = 0.45  # a cosine
+ON_TOPIC = 0.4  # a less relevant hit owes its place to the turns around it
 RIVALS = 16  # compared with each statement
 _DONE = (SentenceKind.TODO, SentenceKind.MILESTONE)
 _PERSONAL = (SentenceKind.RULE, SentenceKind.PREFERENCE, SentenceKind.FACT)
@@ -120,7 +121,8 @@ def put_latest_first(
     checked = {_as_statement(hit): hit for hit in hits[:HITS_CHECKED] if _can_age(hit)}
     on_topic = {hit.candidate.id for hit in checked.values()}
     later = [*changes, *(each for each in checked if not _is_advice(each, exchanges))]
-    replaced = find_replacements([*checked], later, exchanges, GOES_FIRST, on_topic)
+    matching = {hit.candidate.id for hit in checked.values() if hit.relevance >= ON_TOPIC}
+    replaced = find_replacements([*checked], later, exchanges, GOES_FIRST, matching)
     # In a wing on one subject, many changes look related. Of those that are no hits, one is let in.
     outside = [(chance, new.drawer.pk) for new, chance in replaced.values()]
     surest = max((each for each in outside if each[1] not in on_topic), default=(0, 0))[1]

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 
 from memories.chunking.spans import size
 from memories.sentences.classifier import LASTING, Label, SentenceKind, classify, sigmoid, weights
-from memories.sentences.split import Span, last_clause, split_clauses, split_sentences
+from memories.sentences.split import Span, outer_clauses, split_clauses, split_sentences
 
 # A finished task is no rule, but it closes a task that was open.
 FROM_THE_USER = (*LASTING, SentenceKind.MILESTONE, SentenceKind.SCOPE)
@@ -29,7 +29,9 @@ class Found:
     span: Span
     label: Label
     support: float = 0  # what its place and the reply add to its log odds of lasting
-    is_widened: bool = False  # its last clause, or the next sentence, says that it holds everywhere
+    is_widened: bool = (
+        False  # one of its clauses, or the next sentence, says that it holds everywhere
+    )
 
     @property
     def lasts(self) -> float:
@@ -97,14 +99,16 @@ def _label_sentences(text: str) -> Iterator[Found]:
             )
         else:
             previous = _best_part(text, Found(sentence, label))
-            previous.is_widened = previous.lasts >= SEEMS and _ends_by_widening(sentence.of(text))
+            previous.is_widened = previous.lasts >= SEEMS and _widens_itself(sentence.of(text))
             yield previous
 
 
-def _ends_by_widening(sentence: str) -> bool:
-    """Among the words of a long rule, a closing "in all my projects" counts for too little."""
-    label = classify(last_clause(sentence))
-    return label.chance(SentenceKind.SCOPE) >= SEEMS and label.everywhere >= SURELY_EVERYWHERE
+def _widens_itself(sentence: str) -> bool:
+    """Among the words of a long rule, "in all my projects" counts for too little."""
+    return any(
+        label.chance(SentenceKind.SCOPE) >= SEEMS and label.everywhere >= SURELY_EVERYWHERE
+        for label in map(classify, outer_clauses(sentence))
+    )
 
 
 def _leads_in(text: str, sentence: Span) -> bool:

@@ -48,10 +48,10 @@ def split_sentences(text: str) -> Iterator[Span]:
             start += len(piece)
 
 
-def last_clause(sentence: str) -> str:
-    """Return what follows the last pause in a sentence, which is nothing if it has none."""
-    *before, last = _PAUSE.split(sentence)
-    return last if before else ""
+def outer_clauses(sentence: str) -> list[str]:
+    """Return what comes before a sentence's first pause and after its last, if it has a pause."""
+    clauses = _PAUSE.split(sentence)
+    return [clauses[0], clauses[-1]] if len(clauses) > 1 else []
 
 
 def split_clauses(text: str, sentence: Span) -> Iterator[Span]:

@@ -22,7 +22,7 @@ WINDOW_OVERLAP = 12
 THREADS = min(os.cpu_count() or 1, 8)
 
 
-class Bert:
+class Encoder:
     """A converted model. Each run uses one thread, so that runs need not wait for each other."""
 
     def __init__(self, folder: Path) -> None:
@@ -59,10 +59,10 @@ class LocalEmbedder:
     """An embedder that runs queries in the caller's thread, and passages in a low-priority pool."""
 
     def __init__(self, folder: Path) -> None:
-        self._bert = Bert(folder)
-        self.name = self._bert.card.name
-        self.dimensions = self._bert.card.dimensions
-        self.fingerprint = self._bert.card.fingerprint
+        self._encoder = Encoder(folder)
+        self.name = self._encoder.card.name
+        self.dimensions = self._encoder.card.dimensions
+        self.fingerprint = self._encoder.card.fingerprint
         self._bulk = ThreadPoolExecutor(THREADS, "embed", initializer=_lower_thread_priority)
 
     def embed_query(self, text: str) -> Vectors:
@@ -80,9 +80,9 @@ class LocalEmbedder:
 
     def _windows(self, text: str) -> list[list[int]]:
         """Cut a text into equal, slightly overlapping windows of the model's trained length."""
-        opening, *tokens, closing = self._bert.tokenizer.encode(text).ids
+        opening, *tokens, closing = self._encoder.tokenizer.encode(text).ids
         fresh = max(len(tokens) - WINDOW_OVERLAP, 1)
-        count = math.ceil(fresh / (self._bert.card.max_tokens - 2 - WINDOW_OVERLAP))
+        count = math.ceil(fresh / (self._encoder.card.max_tokens - 2 - WINDOW_OVERLAP))
         step = math.ceil(fresh / count)
         return [
             [opening, *tokens[start : start + step + WINDOW_OVERLAP], closing]
@@ -90,8 +90,8 @@ class LocalEmbedder:
         ]
 
     def _encode(self, windows: list[list[int]]) -> Vectors:
-        tokens, real = self._bert.encode([self._bert.look_up(window) for window in windows])
-        first_only = self._bert.card.first_token_pooling
+        tokens, real = self._encoder.encode([self._encoder.look_up(window) for window in windows])
+        first_only = self._encoder.card.first_token_pooling
         pooled = tokens[:, 0] if first_only else (tokens * real[..., None]).sum(axis=1)
         return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
 

@@ -128,7 +128,7 @@ def test_only_a_link_logs_in(visit):
 
 def test_the_search_box_recalls_in_both_languages(visit):
     page = visit()
-    expect(search(page, "who drives the tractor at harvest?")).to_contain_text(["Bo will drive"])
+    expect(search(page, "who drives the tractor at harvest?").first).to_contain_text("Bo will")
     search(page, "带妈妈去哪里看桂花").filter(has_text="去杭州看桂花").click()
     expect(page.locator(".chosen")).to_contain_text("Ana")
     expect(page.locator(".around").last).to_contain_text("火车票")

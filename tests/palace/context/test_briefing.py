@@ -108,11 +108,17 @@ def test_only_a_rule_for_all_projects_leaves_its_own(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ending", "leaves"),
-    [("and the same goes for all my other projects", True), ("but only in this project", False)],
+    ("wording", "leaves"),
+    [
+        ("Always {} here, and the same goes for all my other projects.", True),
+        ("Always {} here, but only in this project.", False),
+        ("In all my projects, {}.", True),
+        ("For every project, {}.", True),
+        ("In this project, always {}.", False),
+    ],
 )
-def test_a_long_rules_last_clause_says_where_it_holds(tmp_path, ending, leaves):
-    rule = f"Always put the ticket number at the start of the commit message here, {ending}."
+def test_a_clause_of_a_long_rule_says_where_it_holds(tmp_path, wording, leaves):
+    rule = wording.format("put the ticket number at the start of the commit message")
     hold_session(tmp_path, f"> {rule}", "Noted.")
     add("A shop.", wing="shop")
     assert (rule in rules(), rule in rules("shop")) == (True, leaves)
