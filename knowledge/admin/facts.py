@@ -1,6 +1,6 @@
 """The admin's pages for facts, and for conflicts between them."""
 
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 
 from django import forms
@@ -28,6 +28,9 @@ from memories.admin.actions import (
 from memories.admin.base import ReadOnlyAdmin, admin_url_of, end_of_day
 from memories.admin.fields import DayField, MemoriesField, NameField, OneOfField
 from memories.admin.wording import plain
+from memories.callers import console_caller
+from memories.db import audit
+from memories.drawers.store import revise
 from memories.errors import InvalidInput
 from memories.models import HOLDING, REAL_WORLD, Drawer, Wing
 from memories.scope import Scope, Tense
@@ -62,7 +65,9 @@ class AddFact(CreateInWingForm):
         """Return when the subject's last value ended, unless one of its values still holds."""
         asked = self.cleaned_data
         named = Entity.objects.called(asked["subject"]).filter(
-            wing__name=asked["wing"], world=asked["world"] or REAL_WORLD, persona=asked["persona"]
+            wing=Wing.objects.named(asked["wing"]),
+            world__iexact=asked["world"] or REAL_WORLD,
+            persona__iexact=asked["persona"],
         )
         values = Drawer.objects.filter(
             fact__subject__in=named,
@@ -79,6 +84,11 @@ def _warn_of_conflicts(request: HttpRequest, added: dict[str, Any]) -> None:
         messages.warning(request, _("It waits in Review, as another value holds at the same time."))
 
 
+def _ended_by(drawers: list[Drawer]) -> list[Drawer]:
+    """Return the values that ended because these facts took their place."""
+    return list(Drawer.objects.filter(superseded_by__in=drawers, status__in=HOLDING))
+
+
 class ChangeDates(ActionForm):
     name, title, most_rows = "change_dates", _("Change its dates"), 1
     explanation = _(
@@ -90,22 +100,42 @@ class ChangeDates(ActionForm):
 
     suits = staticmethod(corrections.RevisionForm.suits)
 
+    def __init__(self, request: HttpRequest, rows: list[Fact]) -> None:
+        super().__init__(request, rows)
+        self.ended = _ended_by([rows[0].drawer])
+        if self.ended:
+            self.fields["valid_from"].required = True
+            self.fields["valid_from"].help_text = _("The value that it replaced ends then.")
+
     def suggestions(self) -> dict[str, Any]:
         stored = {name: getattr(self.rows[0].drawer, name) for name in self.fields}
         return {name: moment and timezone.localdate(moment) for name, moment in stored.items()}
+
+    def clean_valid_from(self) -> datetime | None:
+        start = self._moment("valid_from")
+        if start and any(each.valid_from and each.valid_from >= start for each in self.ended):
+            raise forms.ValidationError(_("It must begin after the value that it replaced began."))
+        return start
+
+    def clean_valid_to(self) -> datetime | None:
+        return self._moment("valid_to")
+
+    def _moment(self, name: str) -> datetime | None:
+        """The form shows only days, so a date that was left alone is taken from the drawer."""
+        if name not in self.changed_data:
+            return getattr(self.rows[0].drawer, name)
+        day = self.cleaned_data[name]
+        return day and timezone.make_aware(datetime.combine(day, time.min))
 
     def run(self) -> HttpResponse | None:
         (fact,) = self.rows
         if not self.changed_data:
             self.add_error("valid_from", _("These are its dates already."))
             return None
-        drawer = fact.drawer
-        # The form shows only days, so a date that was left alone is taken from the drawer.
-        dates = {name: getattr(drawer, name) for name in self.fields}
-        dates |= {name: self.cleaned_data[name] for name in self.changed_data}
+        drawer, reason = fact.drawer, "Its dates were wrong"
         cited = drawer.evidence.in_force().filter(cited__status__in=HOLDING)
         evidence = list(cited.values_list("cited__uid", flat=True))
-        self.operate("retract", id=drawer.uid, reason="Its dates were wrong")
+        self.operate("retract", id=drawer.uid, reason=reason)
         added = self.operate(
             "add_fact",
             subject=fact.subject.name,
@@ -115,10 +145,14 @@ class ChangeDates(ActionForm):
             evidence=evidence,
             confidence=fact.confidence,
             **scope_arguments(drawer),
-            **{name: str(moment) for name, moment in dates.items() if moment},
+            **{name: moment.isoformat() for name, moment in self.answers.items()},
         )
-        _warn_of_conflicts(self.request, added)
-        return redirect(admin_url_of(Fact.objects.get(drawer__uid=added["id"])))
+        new = Drawer.objects.get(uid=added["id"])
+        if ended := [each.pk for each in self.ended]:
+            with audit.recording("supersede_fact", console_caller(self.request)):
+                revise(ended, reason=reason, valid_to=new.valid_from, superseded_by=new)
+        _warn_of_conflicts(self.request, self.operate("get_fact", id=new.uid))
+        return redirect(admin_url_of(new.fact))
 
 
 class Refute(corrections.Refute):
@@ -131,7 +165,7 @@ class Refute(corrections.Refute):
     def __init__(self, request: HttpRequest, rows: list[Fact]) -> None:
         super().__init__(request, rows)
         latest = [fact.drawer for fact in rows if not fact.drawer.valid_to]
-        self.ended = list(Drawer.objects.filter(superseded_by__in=latest, status__in=HOLDING))
+        self.ended = _ended_by(latest)
         if not self.ended:
             del self.fields["reopen"]
 

@@ -106,7 +106,7 @@ class ActionForm(FoldingForm):
     @property
     def fingerprints(self) -> dict[str, str]:
         """A hash of each stored value that the form edits. The page sends these back."""
-        if not self.rows or "expected_revision" in self.fields:  # a revision has its own check
+        if "expected_revision" in self.fields:  # a revision has its own check
             return {}
         edited = (field.name for field in self.visible_fields() if field.name in self.initial)
         return {name: digest(str(self.initial[name])) for name in edited}

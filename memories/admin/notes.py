@@ -61,8 +61,15 @@ class Move(ActionForm):
         return row.kind != Kind.FACT  # which stays with its people and things
 
     def details(self) -> list[Wing]:
-        left = Wing.objects.filter(pk__in={row.wing_id for row in self.rows})
-        return list(left.filter(sharing=Wing.Sharing.PRIVATE))
+        return _private_wings_of(self.rows)
+
+    def clean_between(self) -> bool:
+        """Refuse to take turns out of a private wing that the page did not warn of."""
+        moving = [row for span in self._spans() for row in span]
+        if unwarned := set(_private_wings_of(moving)).difference(self.details()):
+            warning = _("Some turns between these are in the private wing %s. Tick each to move.")
+            raise forms.ValidationError(warning % unwarned.pop())
+        return self.cleaned_data["between"]
 
     def clean_world(self) -> str:
         world = self.cleaned_data["world"]
@@ -73,8 +80,16 @@ class Move(ActionForm):
 
     def clean(self) -> None:
         given = {name for name in ("wing", "room", "world") if self.cleaned_data.get(name)}
-        if not self.errors and bool(given) == bool(self.cleaned_data.get("back")):
+        if self.errors:
+            return
+        if bool(given) == bool(self.cleaned_data.get("back")):
             self.add_error("wing", _("Name one place to move it to."))
+        elif given and all(self._is_there(row, given) for span in self._spans() for row in span):
+            self.add_error("wing", _("It is there already. Name another place."))
+
+    def _is_there(self, row: Drawer, given: set[str]) -> bool:
+        place = {"wing": row.wing.name, "room": row.room.name, "world": row.world}
+        return all(place[name].lower() == self.cleaned_data[name].lower() for name in given)
 
     def run(self) -> None:
         asked, moved = self.cleaned_data, 0
@@ -105,3 +120,8 @@ class Move(ActionForm):
             positions = [row.position for row in ticked]
             turns = Drawer.objects.filter(source=source, left_source=False).order_by("position")
             yield list(turns.filter(position__range=(min(positions), max(positions))))
+
+
+def _private_wings_of(rows: Sequence[Drawer]) -> list[Wing]:
+    wings = Wing.objects.filter(pk__in={row.wing_id for row in rows})
+    return list(wings.filter(sharing=Wing.Sharing.PRIVATE))

@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -14,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from contacts.models import Policy
 from memories.admin.actions import ActionForm, operate, page_to_return_to, run_step
 from memories.admin.fields import MultilineField, ZoneField
+from memories.admin.wording import plain
 from memories.errors import PalaceError
 from memories.models import ModelRole, Watch
 from palace import time_zone
@@ -21,8 +21,21 @@ from palace.console.pages import render_page
 from palace.models import Token
 
 
-class IdentityForm(forms.Form):
+class ChangeIdentity(ActionForm):
+    name, title, button = "set_identity", _("Identity"), _("Save")
+    explanation = _("Who the agent is, and who it works for. Every session opens with these words.")
+    report = _("The identity is saved.")
     text = MultilineField(label=_("Identity"), required=False)
+
+    def suggestions(self) -> dict[str, Any]:
+        try:
+            return operate(self.request, "get_identity")
+        except PalaceError as error:
+            messages.error(self.request, plain(str(error)))
+            return {}
+
+    def run(self) -> None:
+        self.operate(self.name, **self.cleaned_data)
 
 
 class ChangeZone(ActionForm):
@@ -56,26 +69,21 @@ class ChangeZone(ActionForm):
         self.report = self.report % zone
 
 
+def change_identity(request: HttpRequest) -> HttpResponse:
+    back = page_to_return_to(request) or reverse("console:settings")
+    return run_step(ChangeIdentity(request, []), back)
+
+
 def change_zone(request: HttpRequest) -> HttpResponse:
     back = page_to_return_to(request) or reverse("console:settings")
     return run_step(ChangeZone(request, []), back)
 
 
 def settings(request: HttpRequest) -> HttpResponse:
-    form = IdentityForm(request.POST or None, label_suffix="")
-    try:
-        if form.is_valid():
-            operate(request, "set_identity", **form.cleaned_data)
-            messages.success(request, _("The identity is saved."))
-            return redirect("console:settings")
-        form.initial = operate(request, "get_identity")
-    except PalaceError as error:
-        messages.error(request, str(error))
     return render_page(
         request,
         "settings",
         _("Settings"),
-        form=form,
         policies=Policy.objects.all()[:10],
         roles=ModelRole.objects.all(),
         tokens=Token.objects.filter(revoked_at=None)[:10],

@@ -37,6 +37,7 @@ PAGES: dict[str, tuple[str, View]] = {
     "volume": ("volumes/<slug:id>/", reading.volume),
     "self_knowledge": ("self-knowledge/", reading.self_knowledge),
     "settings": ("settings/", settings.settings),
+    "identity": ("settings/identity/", settings.change_identity),
     "time_zone": ("settings/time-zone/", settings.change_zone),
     "maintenance": ("maintenance/", maintenance.maintenance),
 }

@@ -123,6 +123,21 @@ def test_a_move_out_of_a_private_wing_says_so_first(console):
     assert "health is private" in form.text
 
 
+def test_a_move_takes_no_unticked_turn_out_of_a_private_wing(console):
+    converse("Ana: One.", "Ana: Two.", "Ana: Three.")
+    apply(console, DRAWERS, "move", saying("Two"), wing="health")
+    call("update_wing", wing="health", sharing="private")
+    page = apply(console, DRAWERS, "move", saying("One"), saying("Three"), wing="a", between="on")
+    assert list(page.context["step"].errors) == ["between"]
+    assert texts(wing__name="health") == ["Two."]
+
+
+def test_a_move_to_where_it_is_reports_no_move(console):
+    note = add("A note.", wing="farm")
+    assert "there already" in apply(console, DRAWERS, "move", note, wing="Farm").text
+    assert "farm / bees: 1." in apply(console, DRAWERS, "move", note, wing="Farm", room="bees").text
+
+
 def test_a_merge_makes_a_wing_private_only_if_the_owner_agrees(console):
     page, secret, shop = "/admin/memories/wing/", add("a", wing="me").wing, add("b", wing="s").wing
     call("update_wing", wing="me", sharing="private")
@@ -170,6 +185,14 @@ def test_an_open_form_does_not_undo_a_newer_change_unasked(console):
     assert fresh(bo).name == "Bob"
 
 
+def test_an_open_identity_form_does_not_undo_a_newer_change(console):
+    page = "/admin/settings/identity/"
+    opened = dict(re.findall(r'name="(opened-\w+)" value="(\w+)"', console.get(page).text))
+    call("set_identity", text="You are Wren.")
+    assert "after you opened" in apply(console, page, text="You are Bo.", **opened).text
+    assert call("get_identity")["text"] == "You are Wren."
+
+
 def test_only_a_drawers_history_offers_a_roll_back(console):
     id = call("create_contact_task", wing="a", text="Call.", reason="b", due_at="2099")["id"]
     call("update_contact_task", id=id, text="Write.")
@@ -193,6 +216,7 @@ def test_a_fact_follows_the_one_that_ended_and_its_dates_can_be_changed(console)
     apply(console, f"{FACTS}add/", **fact, object="Acme")
     apply(console, FACTS, "invalidate_fact", acme := Fact.objects.get(), at="2024-03-01")
     assert 'value="invalidate_fact"' not in console.get(f"{FACTS}{acme.pk}/change/").text
+    fact["wing"] = "Notes"  # a wing is known by its name in any case
     assert "holds from 2024-03-01" in apply(console, f"{FACTS}add/", **fact, object="Birch").text
     assert (employers(console, "2019"), employers(console, "2025")) == (["Acme"], ["Birch"])
 
@@ -207,6 +231,25 @@ def test_refuting_a_mistaken_successor_lets_the_old_value_hold_again(console):
     assert employers(console, today) == ["Birch"]
     apply(console, FACTS, "refute", Fact.objects.latest("pk"), reason="Wrong Tom", reopen="on")
     assert employers(console, today) == ["Acme"]
+
+
+@pytest.mark.parametrize("start", [2022, 2025])
+def test_a_successors_new_start_is_the_end_of_the_value_before_it(console, start):
+    apply(console, "/admin/knowledge/predicate/add/", predicate="works at")
+    call(
+        "add_fact", wing="a", subject="Tom", predicate="works at", object="Acme", valid_from="2020"
+    )
+    apply(console, FACTS, "supersede_fact", Fact.objects.get(), object="Birch", at="2024-03-01")
+    birch = Fact.objects.latest("pk")
+    too_early = apply(console, FACTS, "change_dates", birch, valid_from="2019-01-01")
+    assert list(too_early.context["step"].errors) == ["valid_from"]
+
+    page = apply(console, FACTS, "change_dates", birch, valid_from=f"{start}-06-01")
+    assert "It waits" not in page.text
+    assert employers(console, f"{start}-05-31") == ["Acme"]
+    assert employers(console, f"{start}-06-01") == ["Birch"]
+    apply(console, FACTS, "refute", Fact.objects.latest("pk"), reopen="on")
+    assert employers(console, "2026") == ["Acme"]
 
 
 def test_facts_are_added_changed_settled_and_read_as_of_a_date(console):

@@ -333,7 +333,7 @@ def test_a_search_a_timeline_and_a_graph_keep_to_what_was_asked(console):
 
 
 def test_settings_save_the_identity_and_show_a_new_token_once(console, client):
-    console.post(reverse("console:settings"), {"text": "You are Wren."})
+    apply(console, reverse("console:identity"), text="You are Wren.")
     assert call("get_identity")["text"] == "You are Wren."
 
     page = apply(console, "/admin/palace/token/add/", token_name="script", role="agent")
