@@ -92,7 +92,7 @@ class Predicate(models.Model):
         verbose_name_plural = _("relations")
 
     def __str__(self) -> str:
-        return self.key
+        return self.key.replace("_", " ")
 
 
 class Fact(models.Model):

@@ -116,4 +116,8 @@ class UnmarkPredicate(ActionForm):
 @admin.register(Predicate)
 class PredicateAdmin(ActionFormAdmin, ReadOnlyAdmin):
     add_step, steps = MarkPredicate, [UnmarkPredicate]
-    list_display = ["key", "single_valued"]
+    fields = list_display = ["relation", "single_valued"]
+
+    @admin.display(description=_("relation"), ordering="key")
+    def relation(self, predicate: Predicate) -> str:
+        return str(predicate)

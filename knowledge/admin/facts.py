@@ -211,6 +211,12 @@ class ChangeValue(Invalidate):
 
     suits = staticmethod(corrections.RevisionForm.suits)
 
+    def clean_object(self) -> str:
+        named = Entity.objects.called(self.cleaned_data["object"])
+        if named.filter(pk=self.rows[0].object_id).exists():
+            raise forms.ValidationError(_("It says this already. Change the words."))
+        return self.cleaned_data["object"]
+
     def run(self) -> None:
         (fact,) = self.rows
         parts = {
@@ -249,6 +255,17 @@ class AsOfFilter(TextFilter):
         return facts & recallable_facts(everywhere)
 
 
+class RelationFilter(admin.SimpleListFilter):
+    title, parameter_name = _("relation"), "relation"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        keys = Fact.objects.order_by("predicate_key").values_list("predicate_key", flat=True)
+        return [(key, key.replace("_", " ")) for key in keys.distinct()]
+
+    def queryset(self, request: HttpRequest, facts: QuerySet[Fact]) -> QuerySet[Fact]:
+        return facts.filter(predicate_key=self.value()) if self.value() else facts
+
+
 class FactValuesFilter(admin.AllValuesFieldListFilter):
     """Offers only the values that facts have. Django's own filter would scan every drawer."""
 
@@ -280,7 +297,7 @@ class FactAdmin(ActionFormAdmin, ReadOnlyAdmin):
     list_filter = [
         AsOfFilter,
         "drawer__status",
-        "predicate",
+        RelationFilter,
         "drawer__wing",
         ("drawer__world", FactValuesFilter),
         ("drawer__persona", FactValuesFilter),

@@ -5,10 +5,12 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Prefetch, QuerySet
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
+from django.db.models.functions import Left
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from memories.admin.actions import BEING_WRITTEN, ActionForm, ActionFormAdmin, operate
@@ -18,7 +20,14 @@ from memories.admin.fields import place_field
 from memories.admin.wording import name_in_words, plain
 from memories.documents import download
 from memories.errors import Erased, InvalidInput, NotFound, PalaceError
-from memories.models import Job, Purpose, Source, Watch
+from memories.models import Drawer, Job, Origin, Purpose, Source, Status, Watch
+
+
+def with_opening(sources: QuerySet[Source]) -> QuerySet[Source]:
+    """Add the user's first words as `opening`, by which a session with no title is known."""
+    asked = Drawer.objects.filter(source=OuterRef("pk"), origin=Origin.USER, status=Status.ACTIVE)
+    first = asked.order_by("position").values(words=Left("text", 200))[:1]
+    return sources.annotate(opening=Subquery(first))
 
 
 class ManyFilesInput(forms.FileInput):
@@ -119,14 +128,14 @@ class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
         "archived_at",
         "uid",
     ]
-    list_display = ["__str__", "wing", "kind", "format", "progress", "created_at"]
+    list_display = ["name", "wing", "kind", "format", "progress", "created_at"]
     list_filter = ["kind", "wing", "missing", ("archived_at", admin.EmptyFieldListFilter)]
     list_select_related = ["wing"]
     search_fields = ["title", "key", "path", "=uid"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Source]:
         unfinished = Prefetch("jobs", Job.objects.exclude(state=Job.State.DONE), "unfinished")
-        return super().get_queryset(request).prefetch_related(unfinished)
+        return with_opening(super().get_queryset(request)).prefetch_related(unfinished)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         usual = [*self.fields, *["file_state"] * obj.missing]
@@ -148,6 +157,10 @@ class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
             return download.original_response(request, **found)
         except (NotFound, InvalidInput) as error:
             raise Http404(str(error)) from None
+
+    @admin.display(description=_("source"))
+    def name(self, source: Any) -> str:
+        return source.title or Truncator(source.opening or source.key).chars(90)
 
     @admin.display(description=_("memories"))
     def drawers(self, source: Source) -> str:

@@ -9,13 +9,13 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
 from memories.admin.base import steps_for
-from memories.models import Drawer, Origin, Source, Status
+from memories.admin.sources import with_opening
+from memories.models import Drawer, Source, Status
 from memories.recall.episodes import Episode, split_into_episodes
 from memories.text.storable import digest
 from palace.console.pages import FilterForm, paginate, render_page
@@ -39,12 +39,14 @@ class Handover:
 def latest_sessions() -> QuerySet[Source]:
     """Return the conversations, latest first, each with `last_at` and its `opening` words."""
     turns = Drawer.objects.filter(source=OuterRef("pk"))
-    asked = turns.filter(origin=Origin.USER, status=Status.ACTIVE).order_by("position")
     sessions = Source.objects.filter(kind=Source.Kind.CONVERSATION, archived_at=None).annotate(
         last_at=Subquery(turns.order_by("-position").values("occurred_at")[:1]),
-        opening=Subquery(asked.values(words=Left("text", 200))[:1]),
     )
-    return sessions.select_related("wing").order_by(F("last_at").desc(nulls_last=True), "-pk")
+    return (
+        with_opening(sessions)
+        .select_related("wing")
+        .order_by(F("last_at").desc(nulls_last=True), "-pk")
+    )
 
 
 def session_list(request: HttpRequest) -> HttpResponse:

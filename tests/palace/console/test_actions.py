@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from contacts.models import Task
 from knowledge.models import Conflict, Entity, Fact, Tunnel
-from memories.models import AuditEntry, Drawer
+from memories.models import AuditEntry, Drawer, Source
+from tests.support.console import jargon_in
 from tests.support.helpers import (
     add,
     apply,
@@ -250,6 +251,28 @@ def test_a_successors_new_start_is_the_end_of_the_value_before_it(console, start
     assert employers(console, f"{start}-06-01") == ["Birch"]
     apply(console, FACTS, "refute", Fact.objects.latest("pk"), reopen="on")
     assert employers(console, "2026") == ["Acme"]
+
+
+def test_a_fact_cannot_change_to_the_value_that_it_has(console):
+    call("add_fact", wing="a", subject="Tom", predicate="works at", object="Acme")
+    page = apply(console, FACTS, "supersede_fact", Fact.objects.get(), object="acme")
+    assert list(page.context["step"].errors) == ["object"]
+
+
+def test_a_relation_is_shown_in_words_and_filters_all_its_spellings(console):
+    apply(console, "/admin/knowledge/predicate/add/", predicate="works at")
+    for subject, predicate in [("Tom", "works at"), ("Bo", "works_at"), ("Al", "likes")]:
+        call("add_fact", wing="a", subject=subject, predicate=predicate, object="Acme")
+    page = console.get(FACTS, {"relation": "works_at"})
+    assert [each.subject.name for each in page.context["cl"].result_list] == ["Tom", "Bo"]
+    assert not jargon_in(page) + jargon_in(console.get("/admin/knowledge/predicate/"))
+
+
+def test_a_session_with_no_title_is_listed_by_its_first_words(console):
+    converse("Ana: Mend the pump.")
+    Drawer.objects.update(origin="user")
+    Source.objects.update(title="")
+    assert "Mend the pump." in console.get("/admin/memories/source/").text
 
 
 def test_facts_are_added_changed_settled_and_read_as_of_a_date(console):
