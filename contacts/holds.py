@@ -27,3 +27,15 @@ class Hold(models.TextChoices):
     # These holds end the task.
     EXPIRES = "expires", _("It expires before it can go out.")
     MEMORY_GONE = "memory_gone", _("Its memory no longer holds, or is done.")
+
+    @property
+    def told_to_owner(self) -> str:
+        """The reason as the console gives it. The label is for agents."""
+        return str(_TO_OWNER.get(self, self.label))
+
+
+_TO_OWNER = {
+    Hold.POLICY_OFF: _("Its policy is off, and only you can turn it on."),
+    Hold.UNCONFIRMED: _("It waits for you to confirm it."),
+    Hold.PAUSED: _("Sending is paused since a restore or import, until you resume it."),
+}

@@ -47,11 +47,14 @@ def outlook_of(task: Task) -> Outlook:
     elif hold not in (Hold.SENDING, Hold.PAUSED):
         is_dropped = hold in (Hold.EXPIRES, Hold.MEMORY_GONE)
         sentences.insert(0, _("It will not go out.") if is_dropped else _("It stays a suggestion."))
+    to_owner = {str(hold.label): hold.told_to_owner} if hold else {}
     return Outlook(
         send_at=at,
         hold=hold.value if hold else None,
         summary=" ".join(sentences),
-        without_commands=" ".join(each for each in sentences if "`" not in each),
+        without_commands=" ".join(
+            to_owner.get(each, each) for each in sentences if "`" not in each
+        ),
     )
 
 

@@ -63,6 +63,7 @@ PALACE_BACKUP_KEEP = (
 PALACE_BACKUP_BEFORE_UPGRADE = _config.switch("PALACE_BACKUP_BEFORE_UPGRADE", default=True)
 # The other apps may not import `palace`, so their admin pages find `invoke` by this path.
 PALACE_INVOKE = "palace.operations.invoke.invoke"
+PALACE_RUN_ONCE = "palace.operations.idempotency.run_once"
 # The function that runs each kind of job. The kinds are stored in job rows and must not change.
 PALACE_JOB_HANDLERS = {
     "embed": "memories.tasks.embed",

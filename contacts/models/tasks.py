@@ -168,7 +168,7 @@ class Task(PublicModel):
 
     @property
     def why_it_waits(self) -> str:
-        return str(Hold(self.obstacle).label) if self.obstacle else ""
+        return Hold(self.obstacle).told_to_owner if self.obstacle else ""
 
     @property
     def series(self) -> Series:

@@ -16,8 +16,9 @@ from memories.admin.actions import (
     CreateInWingForm,
     scope_arguments,
 )
-from memories.admin.base import ReadOnlyAdmin
+from memories.admin.base import ReadOnlyAdmin, ValuesFilter
 from memories.admin.fields import LinesField, NameField
+from memories.admin.wording import value_in_words
 
 
 class EntityForm(ActionForm):
@@ -74,11 +75,15 @@ class MergeEntities(ActionForm):
 @admin.register(Entity)
 class EntityAdmin(ActionFormAdmin, ReadOnlyAdmin):
     add_step, steps = AddEntity, [EditEntity, MergeEntities]
-    fields = list_display = ["name", "type", "aliases", "wing", "world", "persona", "facts"]
-    list_filter = ["type", "wing"]
+    fields = list_display = ["name", "its_type", "aliases", "wing", "its_world", "persona", "facts"]
+    list_filter = [("type", ValuesFilter), "wing"]
     list_select_related = ["wing"]
     search_fields = ["name", "aliases"]
     ordering = ["key"]
+
+    @admin.display(description=_("type"), ordering="type")
+    def its_type(self, entity: Entity) -> str:
+        return value_in_words(entity.type) or "-"
 
     @admin.display(description=_("facts"))
     def facts(self, entity: Entity) -> str:

@@ -25,16 +25,18 @@ from memories.admin.actions import (
     operate,
     scope_arguments,
 )
-from memories.admin.base import ReadOnlyAdmin, admin_url_of, end_of_day
+from memories.admin.base import ReadOnlyAdmin, ValuesFilter, admin_url_of, end_of_day
 from memories.admin.fields import DayField, MemoriesField, NameField, OneOfField
 from memories.admin.wording import plain
 from memories.callers import console_caller
 from memories.db import audit
-from memories.drawers.store import revise
+from memories.drawers.store import revise, write_revisions
 from memories.errors import InvalidInput
 from memories.models import HOLDING, REAL_WORLD, Drawer, Wing
 from memories.scope import Scope, Tense
 from memories.text.dates import parse_moment
+
+MARKS = ("pinned", "confirmed", "importance")
 
 
 class AddFact(CreateInWingForm):
@@ -89,12 +91,32 @@ def _ended_by(drawers: list[Drawer]) -> list[Drawer]:
     return list(Drawer.objects.filter(superseded_by__in=drawers, status__in=HOLDING))
 
 
+def _before_it_was_replaced(drawer: Drawer) -> Any:
+    return drawer.history.filter(superseded_by=None).order_by("revision").last()
+
+
+def _hand_on(old: Drawer, new: Drawer, reason: str) -> None:
+    """Give a fact that was stored again its marks, and its links to the values on each side."""
+    marks = {name: kept for name in MARKS if (kept := getattr(old, name))}
+    if old.superseded_by and new.valid_to:
+        # Its history needs a revision without the successor, to go back to if that is mistaken.
+        own_end = getattr(_before_it_was_replaced(old), "valid_to", None)
+        is_later = own_end and own_end > new.valid_to
+        write_revisions([new.pk], reason, **marks, valid_to=own_end if is_later else None)
+        revise([new.pk], reason=reason, valid_to=new.valid_to, superseded_by=old.superseded_by)
+    elif any(getattr(new, name) != kept for name, kept in marks.items()):
+        revise([new.pk], reason=reason, **marks)
+    ended = [each.pk for each in _ended_by([old])]
+    revise(ended, reason=reason, valid_to=new.valid_from, superseded_by=new)
+
+
 class ChangeDates(ActionForm):
     name, title, most_rows = "change_dates", _("Change its dates"), 1
     explanation = _(
         "It is stored again with the dates that you give, and the old entry is taken back."
     )
     report = _("The fact has its new dates.")
+    template = corrections.RevisionForm.template
     valid_from = DayField(label=_("True from"))
     valid_to = DayField(label=_("No longer true from"))
 
@@ -110,6 +132,9 @@ class ChangeDates(ActionForm):
     def suggestions(self) -> dict[str, Any]:
         stored = {name: getattr(self.rows[0].drawer, name) for name in self.fields}
         return {name: moment and timezone.localdate(moment) for name, moment in stored.items()}
+
+    def details(self) -> dict[str, Any]:
+        return corrections.dependants_of(self.rows)
 
     def clean_valid_from(self) -> datetime | None:
         start = self._moment("valid_from")
@@ -148,9 +173,8 @@ class ChangeDates(ActionForm):
             **{name: moment.isoformat() for name, moment in self.answers.items()},
         )
         new = Drawer.objects.get(uid=added["id"])
-        if ended := [each.pk for each in self.ended]:
-            with audit.recording("supersede_fact", console_caller(self.request)):
-                revise(ended, reason=reason, valid_to=new.valid_from, superseded_by=new)
+        with audit.recording("supersede_fact", console_caller(self.request), even_if_idle=False):
+            _hand_on(drawer, new, reason)
         _warn_of_conflicts(self.request, self.operate("get_fact", id=new.uid))
         return redirect(admin_url_of(new.fact))
 
@@ -174,7 +198,7 @@ class Refute(corrections.Refute):
         reopened = self.ended if answers.pop("reopen", False) else []
         self.revise(**answers)
         for drawer in reopened:
-            if before := drawer.history.filter(superseded_by=None).order_by("revision").last():
+            if before := _before_it_was_replaced(drawer):
                 self.operate(
                     "roll_back",
                     id=drawer.uid,
@@ -266,7 +290,7 @@ class RelationFilter(admin.SimpleListFilter):
         return facts.filter(predicate_key=self.value()) if self.value() else facts
 
 
-class FactValuesFilter(admin.AllValuesFieldListFilter):
+class FactValuesFilter(ValuesFilter):
     """Offers only the values that facts have. Django's own filter would scan every drawer."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -146,7 +146,7 @@ class FamilyAdmin(ActionFormAdmin, HistoryAdmin, ReadOnlyAdmin):
     list_display = ["__str__", "wing", "state", "size", "created_at"]
     list_filter = ["state", "wing"]
     list_select_related = ["wing"]
-    fields = ["wing", "state", "world", "persona", "members", "uid"]
+    fields = ["wing", "state", "its_world", "persona", "members", "uid"]
     search_fields = ["name", "words", "=uid"]
     paginator = InfinitePaginator  # counting would look up a member of every family
     show_full_result_count, list_disable_select_all = False, True

@@ -66,8 +66,8 @@ class RemoveTunnel(ActionForm):
 @admin.register(Tunnel)
 class TunnelAdmin(ActionFormAdmin, ReadOnlyAdmin):
     add_step, steps = AddTunnel, [RemoveTunnel]
-    fields = ["from_room", "to_room", "label", "world", "persona", "created_at"]
-    list_display = ["__str__", "label", "world", "created_at"]
+    fields = ["from_room", "to_room", "label", "its_world", "persona", "created_at"]
+    list_display = ["__str__", "label", "its_world", "created_at"]
     list_before_template = "admin/knowledge/map_link.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tunnel]:

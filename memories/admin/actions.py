@@ -1,8 +1,8 @@
 """Admin actions that show a form first, and then run an operation."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from typing import Any, ClassVar
+from uuid import uuid4
 
 from django import forms
 from django.conf import settings
@@ -20,10 +20,10 @@ from django.utils.translation import gettext_lazy as _
 from memories import limits
 from memories.admin.base import NoDeleteAdmin, admin_url_of, steps_for
 from memories.admin.fields import MemoriesField, Picked, place_field
-from memories.admin.wording import faults_in
+from memories.admin.wording import changed_meanwhile, faults_in
 from memories.callers import console_caller
 from memories.errors import PalaceError
-from memories.models import ModelRole
+from memories.models import Drawer, ModelRole
 from memories.text.storable import digest
 
 ROWS_SHOWN = 20
@@ -85,6 +85,8 @@ class ActionForm(FoldingForm):
         super().__init__(*(request.POST, request.FILES) if "apply" in request.POST else ())
         self.request, self.rows = request, rows
         self.initial = self.suggestions()
+        self.key = self.data.get("form_key") or uuid4().hex  # the same if it is sent twice
+        self.previewed = ""
         for field in self.fields.values():
             if isinstance(field, MemoriesField) and rows:
                 field.widget.place = scope_arguments(rows[0])
@@ -106,10 +108,18 @@ class ActionForm(FoldingForm):
     @property
     def fingerprints(self) -> dict[str, str]:
         """A hash of each stored value that the form edits. The page sends these back."""
-        if "expected_revision" in self.fields:  # a revision has its own check
-            return {}
         edited = (field.name for field in self.visible_fields() if field.name in self.initial)
         return {name: digest(str(self.initial[name])) for name in edited}
+
+    @property
+    def revisions(self) -> dict[int, int]:
+        """The revision of each memory that the action is about."""
+        drawers = (each for each in map(drawer_of, self.rows) if isinstance(each, Drawer))
+        return {drawer.pk: drawer.revision for drawer in drawers}
+
+    @property
+    def revisions_shown(self) -> str:
+        return _fingerprint_of(self.revisions)
 
     def clean(self) -> None:
         """Refuse work that no model could do, and an edit that would undo a newer change."""
@@ -117,22 +127,28 @@ class ActionForm(FoldingForm):
             self.add_error(None, _("No model is set for this. Add one under Settings first."))
         for name, now in self.fingerprints.items():
             if self.data.get(f"opened-{name}", now) != now:
-                value = self.initial[name]
-                shown = ", ".join(map(str, value)) if isinstance(value, list) else value or ""
-                warning = (
-                    _("This changed after you opened the form. Send it again to overwrite that.")
-                    if not isinstance(shown, str | int)
-                    else _(
-                        "This was changed to “%s” after you opened the form. Send the form again "
-                        "to overwrite that."
-                    )
-                    % shown
-                )
-                self.add_error(name, warning)
+                self.add_error(name, changed_meanwhile(self.fields[name], self.initial[name]))
 
     def details(self) -> Any:
         """Return what `template` shows above the form."""
         return None
+
+    def preview(self) -> str:
+        """Say what these answers will change, if the page could not. It is then sent again."""
+        return ""
+
+    @transaction.atomic
+    def is_ready(self) -> bool:
+        """Tell whether the answers are valid, and the owner has seen what they will change."""
+        if not self.is_valid():
+            return False
+        drawers = Drawer.objects.filter(pk__in=self.revisions).select_for_update(no_key=True)
+        now = _fingerprint_of(dict(drawers.order_by("pk").values_list("pk", "revision")))
+        if self.data.get("opened-revisions", now) != now:
+            self.add_error(None, _("It has changed since you opened it. Check it, and try again."))
+            return False
+        self.previewed = self.preview()
+        return self.previewed in ("", self.data.get("previewed"))
 
     def run(self) -> HttpResponse | None:
         """Run the operation. Return a response to show instead of going back, or None."""
@@ -164,17 +180,46 @@ class ActionForm(FoldingForm):
         return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
 
 
+class _NotDone(Exception):
+    """The form must be shown again. Raising this undoes whatever the action had begun."""
+
+
+def _carry_out(step: ActionForm) -> HttpResponse | None:
+    """Run an action, unless the same page was sent with the same answers before."""
+    following: list[HttpResponse | None] = []
+
+    def run() -> dict[str, Any]:
+        if not step.is_ready():
+            raise _NotDone
+        step.store_notes()
+        following.append(step.run())
+        if step.errors:
+            raise _NotDone
+        return {}
+
+    request = step.request
+    if step.calls_out:
+        run()
+    else:
+        files = [(file.name, file.size) for file in request.FILES.values()]  # type: ignore[union-attr]
+        key = digest(step.key, request.POST.urlencode(), str(files))
+        import_string(settings.PALACE_RUN_ONCE)(console_caller(request), step.name, key, {}, run)
+    if not following:
+        step.report = _("That is done. The form was sent twice, and counted once.")
+    return following[0] if following else None
+
+
 def run_step(step: ActionForm, back: str, afterwards: str = "") -> HttpResponse:
     """Show an action's form until it is valid and its operation succeeds, and then report."""
     request = step.request
-    if step.is_bound and step.is_valid():
+    if step.is_bound:
         try:
-            with nullcontext() if step.calls_out else transaction.atomic():
-                step.store_notes()
-                following = step.run()
+            following = _carry_out(step)
+        except _NotDone:
+            pass
         except PalaceError as error:
             step.failed(error)
-        if not step.errors:
+        else:
             if len(step.rows) > 1 and step.report is type(step).report:
                 several = _("For each of the %(count)d that you chose: %(report)s")
                 step.report = several % {"count": len(step.rows), "report": step.report}
@@ -259,6 +304,10 @@ def scope_arguments(row: Any) -> dict[str, str]:
     """Return a row's wing, world and persona as the arguments of an operation."""
     row = drawer_of(row)
     return {"wing": row.wing.name, "world": row.world, "persona": row.persona}
+
+
+def _fingerprint_of(revisions: dict[int, int]) -> str:
+    return digest(str(sorted(revisions.items())))
 
 
 def _as_admin_action(step: type[ActionForm]) -> Callable[..., HttpResponse | None]:

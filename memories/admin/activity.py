@@ -8,30 +8,14 @@ from django.utils.translation import gettext_lazy as _
 
 from memories import jobs
 from memories.admin.actions import ActionForm, ActionFormAdmin
-from memories.admin.base import ReadOnlyAdmin, render_links
+from memories.admin.base import ReadOnlyAdmin, ValuesFilter, render_links
 from memories.admin.wording import actor_in_words, name_in_words, plain, translated
 from memories.callers import console_caller
 from memories.db import audit
 from memories.models import AuditEntry, Drawer, Job
+from memories.models.jobs import job_name
 
-JOB_NAMES = {
-    "embed": _("Indexing by meaning"),
-    "mine": _("Reading files"),
-    "sync": _("Syncing a folder"),
-    "read": _("Reading pictures and sound"),
-    "organise": _("Grouping by topic"),
-    "extract": _("Extracting facts"),
-    "judge": _("Judging conflicts"),
-    "narrate": _("Writing a summary"),
-    "reindex": _("Rebuilding the indexes"),
-    "find_statements": _("Finding rules and decisions"),
-    "backup": _("Backing up"),
-}
 DRAWERS_SHOWN = 50
-
-
-def job_name(kind: str) -> Any:
-    return JOB_NAMES.get(kind, kind)
 
 
 class Retry(ActionForm):
@@ -63,7 +47,7 @@ class JobAdmin(ActionFormAdmin, ReadOnlyAdmin):
 
     @admin.display(description=_("work"), ordering="kind")
     def work(self, job: Job) -> str:
-        return str(job_name(job.kind))
+        return job_name(job.kind)
 
     @admin.display(description=_("progress"))
     def progress(self, job: Job) -> str:
@@ -74,10 +58,8 @@ class JobAdmin(ActionFormAdmin, ReadOnlyAdmin):
         return plain(job.message) or "-"
 
 
-class ActionFilter(admin.AllValuesFieldListFilter):
-    def choices(self, changelist: Any) -> Any:
-        everything, *actions = super().choices(changelist)
-        return [everything, *(x | {"display": name_in_words(str(x["display"]))} for x in actions)]
+class ActionFilter(ValuesFilter):
+    in_words = staticmethod(name_in_words)
 
 
 @admin.register(AuditEntry)

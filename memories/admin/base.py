@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, time
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import Model
 from django.http import Http404, HttpRequest
@@ -19,16 +20,51 @@ from simple_history.admin import SimpleHistoryAdmin
 from simple_history.template_utils import HistoricalRecordContextHelper
 from unfold.admin import ModelAdmin
 
+from memories.admin.wording import changed_meanwhile, value_in_words
 from memories.callers import console_caller
 from memories.db import audit
 from memories.models import Drawer, Source
 from memories.text import locators
 
 
+class EditForm(forms.ModelForm[Any]):
+    """A model form that does not undo what somebody else changed while it was open."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.show_hidden_initial = bool(self.instance.pk)
+
+    def clean(self) -> None:
+        super().clean()
+        changed = self.changed_data
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        for field in self:
+            if field.html_initial_name not in self.data or field.errors:
+                continue
+            stored, opened = field.initial, self.data[field.html_initial_name]
+            if field.name not in changed:
+                self.cleaned_data[field.name] = stored
+            elif str(stored).splitlines() != opened.splitlines():  # browsers change line ends
+                self.add_error(field.name, changed_meanwhile(field.field, stored))
+                self.data[field.html_initial_name] = str(stored)
+
+
+class ValuesFilter(admin.AllValuesFieldListFilter):
+    """Offers the values that a field has, in the console's language."""
+
+    in_words = staticmethod(value_in_words)
+
+    def choices(self, changelist: Any) -> Any:
+        everything, *values = super().choices(changelist)
+        return [everything, *(x | {"display": self.in_words(str(x["display"]))} for x in values)]
+
+
 class NoDeleteAdmin(ModelAdmin):
     """An admin without deletion, since a plain delete would leave the text in the revisions."""
 
     list_per_page = 50
+    form = EditForm
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -46,6 +82,10 @@ class ReadOnlyAdmin(NoDeleteAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    @admin.display(description=_("world"), ordering="world")
+    def its_world(self, row: Any) -> str:
+        return value_in_words(row.world)
 
     @admin.display(description=_("memory"))
     def memory(self, row: Any) -> str:

@@ -14,11 +14,17 @@ from django.utils.translation import ngettext
 from memories.admin.actions import MATTER, RARE, USUAL, ActionForm, drawer_of
 from memories.admin.fields import MemoriesField
 from memories.drawers.store import descendants
-from memories.errors import PalaceError
 from memories.models import HOLDING, Doubt, Drawer, Evidence, Kind, Status
 
 DEPENDANTS_SHOWN = 5
 NO_REASON = "Changed in the console"
+
+
+def dependants_of(rows: Sequence[Any]) -> dict[str, Any]:
+    """Count and list the memories in use that were derived from these."""
+    derived = descendants([row.pk for row in rows], Evidence.objects.in_force())
+    at_stake = Drawer.objects.filter(pk__in=derived, status=Status.ACTIVE).order_by("pk")
+    return {"count": at_stake.count(), "first": at_stake[:DEPENDANTS_SHOWN]}
 
 
 class RevisionForm(ActionForm):
@@ -29,36 +35,20 @@ class RevisionForm(ActionForm):
     reason = forms.CharField(
         label=_("Reason"), required=False, help_text=_("It is kept in the memory's history.")
     )
-    expected_revision = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
     @staticmethod
     def suits(row: Any) -> bool:
         return drawer_of(row).status in HOLDING
 
-    def suggestions(self) -> dict[str, Any]:
-        return {"expected_revision": drawer_of(self.rows[0]).revision}
-
     def clean_reason(self) -> str:
         return self.cleaned_data["reason"] or NO_REASON
 
     def details(self) -> dict[str, Any]:
-        derived = descendants([row.pk for row in self.rows], Evidence.objects.in_force())
-        at_stake = Drawer.objects.filter(pk__in=derived, status=Status.ACTIVE).order_by("pk")
-        return {"count": at_stake.count(), "first": at_stake[:DEPENDANTS_SHOWN]}
+        return dependants_of(self.rows)
 
     def run(self) -> HttpResponse | None:
         self.revise(**self.answers)
         return None
-
-    def failed(self, error: PalaceError) -> None:
-        """Show the error. After a conflict, the form takes the new revision for a second try."""
-        now = drawer_of(self.rows[0]).revision
-        if self.cleaned_data.get("expected_revision") in (None, now):
-            super().failed(error)
-        else:
-            self.add_error(None, _("It has changed since you opened it. Check it, and try again."))
-            self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["expected_revision"] = now
 
     def revise(self, **answers: object) -> None:
         first, *others = (drawer_of(row).uid for row in self.rows)
@@ -107,7 +97,7 @@ class Correct(RevisionForm):
         return row.status in HOLDING and row.kind != Kind.FACT  # a fact has actions of its own
 
     def suggestions(self) -> dict[str, Any]:
-        return super().suggestions() | {"text": self.rows[0].text}
+        return {"text": self.rows[0].text}
 
     def clean_text(self) -> str:
         """Undo the browser's CRLF line ends, unless the drawer's own text has them."""

@@ -87,6 +87,13 @@ class Move(ActionForm):
         elif given and all(self._is_there(row, given) for span in self._spans() for row in span):
             self.add_error("wing", _("It is there already. Name another place."))
 
+    def preview(self) -> str:
+        if not self.cleaned_data.get("between"):
+            return ""
+        # A long turn is stored in parts, and moves whole.
+        turns = sum(1 + sum(not row.part for row in span[1:]) for span in self._spans() if span)
+        return _("Turns that will move, with those between the ticked ones: %d.") % turns
+
     def _is_there(self, row: Drawer, given: set[str]) -> bool:
         place = {"wing": row.wing.name, "room": row.room.name, "world": row.world}
         return all(place[name].lower() == self.cleaned_data[name].lower() for name in given)

@@ -124,7 +124,7 @@ class SourceAdmin(HistoryAdmin, ActionFormAdmin, ReadOnlyAdmin):
         "extract",
         "me",
         "persona",
-        "world",
+        "its_world",
         "archived_at",
         "uid",
     ]
@@ -220,7 +220,7 @@ class Sync(Unwatch):
 class WatchAdmin(ActionFormAdmin, ReadOnlyAdmin):
     add_step, steps = AddWatch, [Sync, Unwatch]
     list_display = ["path", "wing", "mode", "synced_at", "last_sync", "problems"]
-    fields = [*list_display, "due_at", "extract", "extra_paths", "me", "persona", "world"]
+    fields = [*list_display, "due_at", "extract", "extra_paths", "me", "persona", "its_world"]
     list_select_related = ["wing"]
 
     @admin.display(description=_("last sync"))

@@ -10,8 +10,9 @@ from django.utils.translation import gettext_lazy as _
 from unfold.admin import TabularInline
 
 from memories.admin.actions import INTO_ITSELF, ActionForm, ActionFormAdmin, operate
-from memories.admin.base import HistoryAdmin, NoDeleteAdmin, drawers_link
+from memories.admin.base import EditForm, HistoryAdmin, NoDeleteAdmin, drawers_link
 from memories.admin.corrections import EraseWhole
+from memories.admin.fields import OneOfField
 from memories.admin.wording import plain
 from memories.errors import InvalidInput
 from memories.models import Drawer, Folder, Room, Status, Wing, WingAlias
@@ -20,13 +21,9 @@ from memories.text.storable import checked_name
 from memories.wings import manage
 
 
-class WingForm(forms.ModelForm[Wing]):
+class WingForm(EditForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # Only the fields changed on the page are saved, so that a stale page cannot undo another
-        # change, such as making the wing private.
-        for field in self.fields.values():
-            field.show_hidden_initial = True
         self.fields["name"].help_text = _("A wing holds one project, person or subject.")
 
     def clean_name(self) -> str:
@@ -42,9 +39,42 @@ class WingForm(forms.ModelForm[Wing]):
         return masked(self.cleaned_data["description"])
 
 
-class RoomForm(forms.ModelForm[Room]):
+class RoomForm(EditForm):
     def clean_description(self) -> str:
         return masked(self.cleaned_data["description"])
+
+
+class ChangeSharing(ActionForm):
+    name, title, most_rows = "change_sharing", _("Change its sharing"), 1
+    explanation = _("Sharing decides whether agents in other projects find this wing's memories.")
+    report = _("Its sharing is changed.")
+    sharing = OneOfField(label=_("Sharing"), choices=Wing.Sharing.choices)
+
+    OUTCOMES = {
+        Wing.Sharing.PRIVATE: _("Agents in other projects will find it only by naming the wing."),
+        Wing.Sharing.NORMAL: _("Agents in other projects will find it when they search all wings."),
+        Wing.Sharing.SHARED: _("Agents in every project will be told of it without asking."),
+    }
+
+    def suggestions(self) -> dict[str, Any]:
+        return {"sharing": self.rows[0].sharing}
+
+    def clean_sharing(self) -> str:
+        if self.cleaned_data["sharing"] == self.rows[0].sharing:
+            raise forms.ValidationError(_("That is its sharing already."))
+        return self.cleaned_data["sharing"]
+
+    def preview(self) -> str:
+        (wing,) = self.rows
+        holds = _("%(wing)s is now “%(sharing)s”. Memories in it: %(count)d.") % {
+            "wing": wing,
+            "sharing": wing.get_sharing_display(),
+            "count": wing.drawer_count,
+        }
+        return f"{holds} {self.OUTCOMES[self.cleaned_data['sharing']]}"
+
+    def run(self) -> None:
+        self.operate("update_wing", wing=self.rows[0].name, **self.answers)
 
 
 class Merge(ActionForm):
@@ -116,7 +146,10 @@ class WingAdmin(HistoryAdmin, ActionFormAdmin):
     list_display = ["name", "kind", "sharing", "drawers"]
     list_filter = ["kind", "sharing"]
     search_fields = ["name"]
-    steps = [Merge, EraseWhole]
+    steps = [ChangeSharing, Merge, EraseWhole]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["sharing"] if obj else []  # ChangeSharing says first what that would expose
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Wing]:
         return manage.with_drawer_counts(super().get_queryset(request), Drawer.objects.all())

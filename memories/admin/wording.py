@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
+from django import forms
 from django.utils.translation import gettext as _
 
 from memories.admin.messages import BY_FIELD
-from memories.admin.names import NAME_PARTS
+from memories.admin.names import NAME_PARTS, USUAL_VALUES
 
 # An operation starts each complaint about its input with the field's name, such as "due_at: ".
 _FIELD = re.compile(r"(?:^|(?<=[.。] ))([a-z_]+)(?:\.\w+)*: ")
@@ -57,6 +59,22 @@ def _reword(field: str, complaint: str) -> tuple[str, str]:
     return field, everyday_words(_EXCEPTION.sub("", complaint))
 
 
+def changed_meanwhile(field: forms.Field, value: Any) -> str:
+    """Say that a field was given this value while its form was open."""
+    shown = ", ".join(map(str, value)) if isinstance(value, list) else value or ""
+    if isinstance(value, bool) or not isinstance(shown, str | int):
+        return _("This changed after you opened the form. Send it again to overwrite that.")
+    warning = _(
+        "This was changed to “%s” after you opened the form. Send the form again to overwrite that."
+    )
+    return warning % dict(getattr(field, "choices", ())).get(shown, shown)
+
+
+def value_in_words(name: str) -> str:
+    """Translate a usual world or type, such as "real" or "person". Any other stays as it is."""
+    return str(USUAL_VALUES.get(name, name))
+
+
 def translated(reason: str | None) -> str:
     """Translate a reason that Palace itself gave for a change. Any other stays as it was typed."""
     return _(reason) if reason else ""
@@ -69,5 +87,6 @@ def actor_in_words(actor: str) -> str:
 
 def name_in_words(name: str) -> str:
     """Spell out a name such as `create_contact_task`, part by part."""
+    name = name.replace("roll_back", "rollback").replace("give_up_waiting", "abandon")
     parts = name.replace("contact_task", "reminder").replace("contact_", "").split("_")
     return " ".join(str(NAME_PARTS.get(part, _(part))) for part in parts)

@@ -6,6 +6,24 @@ from memories.models.base import PublicModel
 from memories.models.sources import Source, Watch
 from memories.models.wings import Wing
 
+JOB_NAMES = {
+    "embed": _("Indexing by meaning"),
+    "mine": _("Reading files"),
+    "sync": _("Syncing a folder"),
+    "read": _("Reading pictures and sound"),
+    "organise": _("Grouping by topic"),
+    "extract": _("Extracting facts"),
+    "judge": _("Judging conflicts"),
+    "narrate": _("Writing a summary"),
+    "reindex": _("Rebuilding the indexes"),
+    "find_statements": _("Finding rules and decisions"),
+    "backup": _("Backing up"),
+}
+
+
+def job_name(kind: str) -> str:
+    return str(JOB_NAMES.get(kind, kind))
+
 
 class JobQuerySet(models.QuerySet["Job"]):
     def open(self) -> "JobQuerySet":
@@ -67,4 +85,4 @@ class Job(PublicModel):
         indexes = [models.Index(fields=["state", "due_at"], name="job_by_due_time")]
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.uid}"
+        return f"{job_name(self.kind)} {self.uid}"

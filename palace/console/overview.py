@@ -9,9 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from contacts import notices
 from contacts.models import Channel, Task
 from contacts.receipts import outlook_of
-from memories.admin.activity import job_name
 from memories.errors import PalaceError
 from memories.models import Capture, Drawer, Job, Kind, Source, Statement, Wing
+from memories.models.jobs import job_name
 from palace.backups.backup import list_backups
 from palace.console import review
 from palace.console.pages import FilterForm, browsable_drawers, render_page

@@ -17,6 +17,13 @@ def seen_in(reply):
     return " ".join(html.unescape(_TAG.sub(" ", _UNSEEN.sub(" ", reply.text))).split())
 
 
+def hidden_in(reply):
+    """Return what a page's form sends back unseen, to tell what it showed."""
+    names = r"opened-\w+|initial-\w+|form_key|previewed"
+    inputs = re.findall(rf'<input type="hidden" name="({names})"(?: value="([^"]*)")?', reply.text)
+    return {name: html.unescape(value) for name, value in inputs}
+
+
 def jargon_in(reply):
     """Return the code's own words, names of fields, reprs and microseconds that a page shows."""
     return _JARGON.findall(seen_in(reply))

@@ -9,7 +9,7 @@ from django.utils import timezone
 from contacts.models import Task
 from knowledge.models import Conflict, Entity, Fact, Tunnel
 from memories.models import AuditEntry, Drawer, Source
-from tests.support.console import jargon_in
+from tests.support.console import hidden_in, jargon_in
 from tests.support.helpers import (
     add,
     apply,
@@ -35,7 +35,7 @@ def test_a_correction_goes_through_the_operation(console):
     form = console.post(DRAWERS, {"action": "correct", "_selected_action": said.pk})
     assert "One memory was derived from this" in form.text
 
-    answers = {"text": "We leave on Friday.\r\nEarly.", "reason": "Typo", "expected_revision": 1}
+    answers = {"text": "We leave on Friday.\r\nEarly.", "reason": "Typo", **hidden_in(form)}
     page = apply(console, DRAWERS, "correct", said, **answers)
     assert (found("Friday"), statuses(derived)) == (
         ["We leave on Friday.\nEarly."],
@@ -45,7 +45,7 @@ def test_a_correction_goes_through_the_operation(console):
     assert f"uid__in={echo.uid}" in page.text
     assert "So we leave" in console.get(f"{DRAWERS}?uid__in={echo.uid}").text
 
-    assert "has changed since" in apply(console, DRAWERS, "correct", said, **answers).text
+    assert "counted once" in apply(console, DRAWERS, "correct", said, **answers).text
 
 
 def test_the_historys_revert_is_a_roll_back(console):
@@ -109,7 +109,10 @@ def test_only_ticked_turns_move_and_a_wing_is_not_taken_for_a_world(console):
     ]
     assert "(oz): 2." in apply(console, DRAWERS, "move", *ticked, world="oz").text
     assert texts(world="real") == ["Two.", "Four.", "Five."]
-    apply(console, DRAWERS, "move", *ticked, between="on", world="oz")
+    asked = apply(console, DRAWERS, "move", *ticked, between="on", world="oz")
+    assert "the ticked ones: 3." in asked.text
+    assert texts(world="real") == ["Two.", "Four.", "Five."]
+    apply(console, DRAWERS, "move", *ticked, between="on", world="oz", **hidden_in(asked))
     assert texts(world="real") == ["Four.", "Five."]
 
     page = apply(console, DRAWERS, "move", saying("Four"), note, wing="farm", room="bees")

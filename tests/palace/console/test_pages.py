@@ -29,7 +29,7 @@ from palace.console.login import new_link
 from palace.console.urls import PAGES
 from palace.context.briefing import RECENT_SESSIONS
 from tests.support import CHECKOUT
-from tests.support.console import jargon_in
+from tests.support.console import hidden_in, jargon_in
 from tests.support.helpers import (
     AGENT,
     add,
@@ -276,12 +276,12 @@ def test_a_facts_page_offers_the_steps_that_keep_it_a_fact(console):
 
 
 def test_a_stale_correction_is_refused_once_and_keeps_its_words(console):
-    revise("correct", drawer := add("Six."), text="Seven.")
-    typed = {"text": "Eight.", "reason": "Counted", "expected_revision": 1}
-    step = apply(console, "/admin/memories/drawer/", "correct", drawer, **typed).context["step"]
-    assert saying("Seven.") == drawer
-    again = {field.name: field.value() for field in step}
-    apply(console, "/admin/memories/drawer/", "correct", drawer, **again)
+    page, drawer = "/admin/memories/drawer/", add("Six.")
+    form = console.post(page, {"action": "correct", "_selected_action": drawer.pk})
+    revise("correct", drawer, text="Seven.")
+    refused = apply(console, page, "correct", drawer, text="Eight.", **hidden_in(form))
+    assert (saying("Seven."), "Eight." in refused.text) == (drawer, True)
+    apply(console, page, "correct", drawer, text="Eight.", **hidden_in(refused))
     assert saying("Eight.") == drawer
 
 

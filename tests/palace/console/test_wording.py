@@ -7,13 +7,18 @@ import pytest
 from django.contrib import admin
 from django.utils import translation
 
+from contacts.holds import Hold
+from contacts.models import Policy
 from memories.admin.actions import ActionForm
 from memories.admin.messages import BY_FIELD
 from memories.admin.wording import faults_in, name_in_words, plain
+from memories.models import AuditEntry, Job
 from memories.recall import scoring
 from memories.recall.hits import Hit
 from palace.console import signals
+from palace.operations.table import OPERATIONS
 from tests.support import CHECKOUT
+from tests.support.console import seen_in
 from tests.support.helpers import apply, call
 
 CHINESE = {"HTTP_ACCEPT_LANGUAGE": "zh-CN"}
@@ -87,3 +92,31 @@ def test_each_signal_of_the_ranking_has_a_label_and_a_share():
     assert set(signals.LABELS) == {*scoring.WEIGHTS, *later_steps}
     shown = signals.bars({"words": 0.25, "meaning": 0.75, "tool": -0.5, "when": 0.001})
     assert [each.percent for each in shown] == [75, 25, -50]
+
+
+def test_a_held_reminder_speaks_to_the_owner(console):
+    assert not [hold for hold in Hold if "owner" in hold.told_to_owner]
+    call("create_contact_task", wing="a", text="Call.", reason="b", due_at="2099")
+    Policy.objects.update(enabled=False)
+    assert "only you can turn it on" in seen_in(console.get("/admin/contacts/task/"))
+
+
+def test_a_tables_footer_is_a_count(console):
+    assert "0 in all" in seen_in(console.get("/admin/memories/usage/"))
+
+
+def test_stored_names_are_shown_in_chinese(console):
+    call("set_entity", wing="a", name="Bo", type="person")
+    job = Job.objects.create(kind="reindex")
+    console.defaults |= CHINESE
+    for page in (
+        "knowledge/entity/",
+        f"memories/job/{job.pk}/change/",
+        f"memories/auditentry/{AuditEntry.objects.latest('pk').pk}/change/",
+    ):
+        reply = console.get(f"/admin/{page}")
+        assert reply.status_code == 200
+        assert not re.findall(r"\b(?:real|person|reindex|set_entity)\b", seen_in(reply))
+    with translation.override("zh-hans"):
+        actions = [name_in_words(name) for name, each in OPERATIONS.items() if each.writes]
+    assert not [each for each in actions if re.search("[a-z]", each)]
