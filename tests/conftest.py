@@ -9,6 +9,8 @@ from rest_framework.test import APIClient
 
 from memories import disk
 from memories.callers import COMMAND_LINE
+from memories.indexing import vectors
+from memories.providers.endpoints.embedding import RemoteEmbedder
 from memories.providers.local import model_cache
 from palace import tokens
 from palace.console.login import new_link
@@ -50,6 +52,23 @@ def django_db_modify_db_settings():
     database.ensure_running()
     yield
     database.stop()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _find_each_centre_once():
+    """Every test makes its vector space anew, and the real model takes a while for the centre."""
+    find_centre, known = vectors.find_centre, {}
+
+    def remembering(embedder):
+        if isinstance(embedder, RemoteEmbedder):
+            return find_centre(embedder)
+        if embedder.fingerprint not in known:
+            known[embedder.fingerprint] = find_centre(embedder)
+        return known[embedder.fingerprint]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vectors, "find_centre", remembering)
+        yield
 
 
 @pytest.fixture(autouse=True)
