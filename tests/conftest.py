@@ -81,7 +81,7 @@ def _delete_stored_files():
     """A test's rollback does not reach files."""
     yield
     identity_file().unlink(missing_ok=True)
-    for folder in ("originals", "excluded-sessions", "excluded-turns"):
+    for folder in ("originals", "excluded-sessions", "excluded-turns", "heard"):
         shutil.rmtree(Home.current().path / folder, ignore_errors=True)
 
 

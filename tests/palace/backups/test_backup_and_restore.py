@@ -209,7 +209,7 @@ def test_a_file_that_is_not_a_whole_backup_is_refused_with_the_cause(small_backu
 @pytest.mark.parametrize(
     ("use", "cause"),
     [
-        (lambda: add("Mine"), "it has drawers"),
+        (lambda: add("Mine"), "it has memories"),
         (lambda: call("create_token", name="mine", role="agent"), "it has tokens"),
         (lambda: connection.cursor().execute("CREATE TABLE shop_order ()"), "shop_order"),
     ],

@@ -78,7 +78,7 @@ def test_every_argument_and_option_is_described():
 def test_flags_take_no_value_and_other_options_name_theirs(page):
     names = re.findall(r"^  (-.*?)(?:  |$)", page("search"), re.MULTILINE)
     assert {"--json", "--collapse / --no-collapse", "--since DATE", "-n, --limit N"} <= set(names)
-    assert "One of: claude-code, codex, claude-desktop, openclaw." in " ".join(
+    assert "One of: claude-code, codex, gemini, copilot, cursor," in " ".join(
         page("install").split()
     )
 

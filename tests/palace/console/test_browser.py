@@ -193,7 +193,9 @@ def test_a_session_shows_its_episodes_and_why_it_was_handed_each_memory(person):
     expect(page.get_by_role("navigation", name=_("Episodes"))).to_contain_text("shipping.py")
     opening, first, *_others = page.locator(".handover").all()
     expect(opening).to_contain_text(re.compile(f"{_('Your rules')}.*on a Friday", re.S))
-    expect(first).to_contain_text("within five days")
+    # The answer is handed over once: with the prompt, unless the briefing has had it.
+    assert sum("within five days" in each.text_content() for each in (opening, first)) == 1
+    expect(first).to_contain_text("The refund flow now works")
     first.get_by_text(_("What matched")).first.click()
     expect(first.locator("progress").first).to_be_visible()
     assert page.evaluate(FITS)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
@@ -205,7 +206,8 @@ def test_a_model_that_is_gone_is_found(sound, settings, tmp_path):
 
 
 def test_a_pending_migration_is_applied_after_a_backup(sound):
-    sql("DELETE FROM django_migrations WHERE name = '0002_sweep_schedule'")()
+    connection.check_constraints()  # or the tables cannot be altered
+    call_command("migrate", "palace", "0001", verbosity=0)
     assert "0002_sweep_schedule" in faults()["migrations"][0].problem
     assert not backup.list_backups()
     assert faults(COMMAND_LINE) == {}
