@@ -157,6 +157,7 @@ def test_once_cancel_returns_no_send_begins(served, channel):
     assert attempts(served, task) == ["unreachable"]
 
 
+@pytest.mark.slow
 def test_the_example_receiver_and_the_commands(served):
     policy = served.json("contact", "policy", "set", "example", "--quiet", "none", "--deduplicates")
     command = [sys.executable, EXAMPLE, "0", served.folder / "received.db"]

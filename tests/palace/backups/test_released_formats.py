@@ -18,7 +18,7 @@ from palace.export import format
 from palace.export.load import import_export
 from tests.support import CHECKOUT
 from tests.support.furnished import AWKWARD, GUIDE, empty_the_palace
-from tests.support.helpers import add, call, found, saying
+from tests.support.helpers import add, call, embed, found, saying
 
 pytestmark = pytest.mark.usefixtures("own_folders")
 
@@ -34,6 +34,7 @@ def assert_is_the_furnished_palace():
     assert saying("Tabs").text == AWKWARD
     assert call("list_facts", entity="Ana", as_of="2021")["results"]
     assert Source.objects.get(kind="document").original.read() == GUIDE
+    embed()  # its vectors are of a model that this machine need not have
     assert [result.check for result in run_checks() if not result.is_sound] == []
 
 

@@ -88,6 +88,7 @@ def test_a_backup_taken_under_writes_is_whole_on_another_postgresql(palace):
         assert not (other.home / "postgres").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_restore_keeps_nothing_says_so_and_can_be_repeated(palace, real_model):
     EmbeddedDatabase(Home(palace.home)).ensure_running()
     with palace.connect() as link:
@@ -107,6 +108,7 @@ def test_a_killed_restore_keeps_nothing_says_so_and_can_be_repeated(palace, real
 
     assert "resume-sending" in palace.attempt("restore", BACKUP).stderr
     assert len(palace.drawers()) == drawers_in(BACKUP)
+    palace.run("embed")  # the backup's vectors are of a model that this machine need not have
     assert "All is sound" in palace.run("doctor")
 
 

@@ -51,6 +51,7 @@ def test_a_project_is_mined_and_found_by_words_and_meaning(palace, real_model):
     assert palace.processes() == []
 
 
+@pytest.mark.slow
 def test_ctrl_c_then_a_second_run_resumes(palace, real_model):
     files = {f"{n:03}.md": f"# Bed {n}\nBeans.\n\n# Row {n}\nPeas.\n" for n in range(200)}
     palace.run("status")

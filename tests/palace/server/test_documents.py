@@ -2,12 +2,15 @@
 
 import os
 
+import pytest
+
 from benchmarks.support.sample_files import write_pdf
 from palace.client import Palace
 from tests.support.media_samples import write_sound
 from tests.support.running import wait_for
 
 
+@pytest.mark.slow
 def test_a_large_upload_waits_for_its_role_and_comes_back_whole(palace, model_server, tmp_path):
     palace.env |= {"PALACE_EMBEDDING_MODEL": "none", "ORCHARD_KEY": "orchard-secret"}
     palace.serve()
