@@ -112,6 +112,7 @@ def test_a_killed_restore_keeps_nothing_says_so_and_can_be_repeated(palace, real
     assert "All is sound" in palace.run("doctor")
 
 
+@pytest.mark.slow
 def test_a_lost_database_is_named_and_a_backup_takes_its_place(palace, tmp_path):
     (database := EmbeddedDatabase(Home(palace.home))).ensure_running()
     database.stop()
@@ -122,6 +123,7 @@ def test_a_lost_database_is_named_and_a_backup_takes_its_place(palace, tmp_path)
     assert "Restored" in palace.run("restore", BACKUP)
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_loses_nothing(palace):
     with small_disk(palace.folder / "tiny", "4k") as disk:
         assert "No space left on device. No backup" in palace.refusal("backup", disk / "a.zip")

@@ -169,6 +169,7 @@ def test_another_projects_settings_and_modules_are_left_alone(palace, real_model
     ["Ana's palace, 甲", pytest.param("long" * 30, marks=pytest.mark.slow)],
     ids=["odd", "long"],
 )
+@pytest.mark.slow
 def test_first_commands_may_race_in_a_home_with_an_awkward_path(name):
     with Palace(home=name) as palace:
         palace.env |= NO_MODEL
