@@ -38,8 +38,8 @@ def workspace(kept: Path | None = None) -> Iterator[Path]:
 
 
 class Palace:
-    def __init__(self, home: Path, **settings: str) -> None:
-        self.home = Home(home)
+    def __init__(self, home: Path, command: str = COMMAND, **settings: str) -> None:
+        self.home, self.command = Home(home), command
         self.env = {**os.environ, "PALACE_HOME": str(home), "PALACE_TIME_ZONE": "UTC"}
         self.env.pop("PALACE_DATABASE_URL", None)
         self.env |= {"PALACE_BACKUP_HOURS": "0", **settings}  # a backup would disturb the timings
@@ -61,7 +61,7 @@ class Palace:
 
     def run(self, *arguments: str, stdin: str = "") -> str:
         done = subprocess.run(
-            [COMMAND, *arguments], input=stdin, env=self.env, capture_output=True, text=True
+            [self.command, *arguments], input=stdin, env=self.env, capture_output=True, text=True
         )
         if done.returncode:
             raise SystemExit(done.stderr)
@@ -70,7 +70,8 @@ class Palace:
     def serve(self, *options: str) -> "Palace":
         if not self.token:
             self.token = self.run("token", "create", str(time.time_ns()), "--role", "owner").strip()
-        self.server = subprocess.Popen([COMMAND, "serve", "--port", "0", *options], env=self.env)
+        command = [self.command, "serve", "--port", "0", *options]
+        self.server = subprocess.Popen(command, env=self.env)
         while self.server.poll() is None:
             if (running := server.find_server(self.home)) and running.pid == self.server.pid:
                 self.address = running.url.removeprefix("http://")
