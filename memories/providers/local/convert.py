@@ -23,6 +23,7 @@ from safetensors import safe_open
 from memories.providers.base import Vectors
 from memories.providers.local import model_cache
 from memories.providers.local.graphs import GRAPHS
+from memories.providers.local.tune import tune
 
 CONFIG = "config.json"
 SENTENCE_CONFIG = "sentence_bert_config.json"
@@ -84,7 +85,7 @@ def convert(original: Path, target: Path, name: str) -> None:
         target / model_cache.ENCODER,
         op_types_to_quantize=["MatMul", "Attention"],
         per_channel=True,
-        reduce_range=True,  # full-range int8 saturates on processors without VNNI
+        reduce_range=True,  # the full range is no faster, and saturates without VNNI
         weight_type=QuantType.QInt8,
         extra_options={"DefaultTensorType": TensorProto.FLOAT},
     )
@@ -101,6 +102,7 @@ def convert(original: Path, target: Path, name: str) -> None:
         ),
     )
     (target / model_cache.CARD).write_text(json.dumps(asdict(card), indent=2))
+    tune(target)
 
 
 def save_word_table(table: Any, target: Path) -> None:

@@ -24,6 +24,7 @@ ENCODER = "encoder.onnx"
 TOKENIZER = "tokenizer.json"
 WORDS = "words.npy"
 WORD_SCALES = "word-scales.npy"
+TUNED = "tuned-1"  # a folder; raise its number when tuning changes, and it is made again
 WEIGHTS = "model.safetensors"  # only in the original, before it is converted
 
 PROGRESS_SECONDS = 0.5
@@ -66,10 +67,10 @@ def obtain(model: str) -> Path:
     try:
         pointer = Path(settings.PALACE_CACHE, "names", _cache_key(model))
         if folder := _follow_pointer(pointer):
-            return folder
+            return _tuned(folder)
         pointer.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(pointer.with_suffix(".lock")):
-            return _follow_pointer(pointer) or _convert(model, pointer)
+            return _tuned(_follow_pointer(pointer) or _convert(model, pointer))
     except OSError as error:
         cause = f"{error.strerror}: {error.filename}"
     except _ConversionFailed as error:
@@ -108,6 +109,16 @@ def _cache_key(model: str) -> str:
 def _follow_pointer(pointer: Path) -> Path | None:
     """A pointer is a file that is named after a model, and holds that model's fingerprint."""
     return find_converted(pointer.read_text()) if pointer.exists() else None
+
+
+def _tuned(folder: Path) -> Path:
+    """Tune a model that was converted earlier. If that fails, the model runs as it is."""
+    if not (folder / TUNED).exists():
+        with suppress(OSError), FileLock(folder / "tuning.lock"):  # the cache may be read-only
+            if not (folder / TUNED).exists():
+                command = [sys.executable, "-P", "-m", "memories.providers.local.tune", str(folder)]
+                subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    return folder
 
 
 def _convert(model: str, pointer: Path) -> Path:

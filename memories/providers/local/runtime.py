@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from memories.providers.base import Vectors
-from memories.providers.local import model_cache
+from memories.providers.local import model_cache, vocabulary
 
-BATCH_TOKENS = 512
+BATCH_TOKENS = 256  # larger batches are no faster, and have more padding
 WINDOW_OVERLAP = 12
 THREADS = min(os.cpu_count() or 1, 8)
 
@@ -27,24 +26,27 @@ class Encoder:
 
     def __init__(self, folder: Path) -> None:
         self.card = model_cache.read_card(folder)
-        self.tokenizer = Tokenizer.from_file(str(folder / model_cache.TOKENIZER))
-        self.tokenizer.no_truncation()
-        self.tokenizer.no_padding()
+        self.tokenize = vocabulary.load(folder)
         self._words = np.load(folder / model_cache.WORDS, mmap_mode="r")
         self._scales = np.load(folder / model_cache.WORD_SCALES)
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would keep a plan for every shape of batch
+        tuned = folder / model_cache.TUNED
+        graph = (tuned if tuned.exists() else folder) / model_cache.ENCODER
         self._session = onnxruntime.InferenceSession(
-            folder / model_cache.ENCODER, options, providers=["CPUExecutionProvider"]
+            graph, options, providers=["CPUExecutionProvider"]
         )
 
     def look_up(self, ids: Sequence[int]) -> Vectors:
         rows = np.asarray(ids)
         return np.asarray(self._words[rows]) * self._scales[rows]
 
-    def encode(self, texts: Sequence[Vectors]) -> tuple[Vectors, NDArray[np.bool_]]:
+    def encode(
+        self, texts: Sequence[Vectors], options: onnxruntime.RunOptions | None = None
+    ) -> tuple[Vectors, NDArray[np.bool_]]:
         """Turn each text's word vectors into token vectors, with a mask of the real tokens."""
         lengths = np.array([len(words) for words in texts], dtype=np.int32)
         positions = np.arange(lengths.max(), dtype=np.int64)
@@ -52,7 +54,13 @@ class Encoder:
         words = np.zeros((*real.shape, self.card.dimensions), dtype=np.float32)
         words[real] = np.concatenate(texts)
         inputs = {"words": words, "positions": positions, "lengths": lengths}
-        return self._session.run(None, inputs)[0], real
+        return self._session.run(None, inputs, options)[0], real
+
+    def release_memory(self) -> None:
+        """Give back the working memory of earlier runs, which onnxruntime does only after a run."""
+        options = onnxruntime.RunOptions()
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        self.encode([self.look_up([0])], options)
 
 
 class LocalEmbedder:
@@ -76,11 +84,13 @@ class LocalEmbedder:
         vectors = np.empty((len(windows), self.dimensions), dtype=np.float32)
         for group, result in zip(groups, results, strict=True):
             vectors[group] = result
+        if len(groups) > 1:
+            self._encoder.release_memory()
         return np.split(vectors, np.cumsum([len(each) for each in per_text]))[:-1]
 
     def _windows(self, text: str) -> list[list[int]]:
         """Cut a text into equal, slightly overlapping windows of the model's trained length."""
-        opening, *tokens, closing = self._encoder.tokenizer.encode(text).ids
+        opening, *tokens, closing = self._encoder.tokenize(text)
         fresh = max(len(tokens) - WINDOW_OVERLAP, 1)
         count = math.ceil(fresh / (self._encoder.card.max_tokens - 2 - WINDOW_OVERLAP))
         step = math.ceil(fresh / count)

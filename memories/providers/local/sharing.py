@@ -1,6 +1,6 @@
 """Sharing the server's local embedder with other processes over a private socket.
 
-A loaded model takes some 400 MB, so the web process loads it, and workers and commands send it
+A loaded model takes some 130 MB, so the web process loads it, and workers and commands send it
 their texts. A request is one JSON message. The reply is a JSON message followed by the vectors'
 bytes.
 """

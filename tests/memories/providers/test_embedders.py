@@ -6,13 +6,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 
 from memories.errors import ModelMissing
 from memories.indexing import vectors
 from memories.models import Embedding, Job, VectorSpace
 from memories.providers import embedders
 from memories.providers.local import convert, model_cache
-from memories.providers.local.runtime import LocalEmbedder, Tokenizer, onnxruntime
+from memories.providers.local.runtime import LocalEmbedder, onnxruntime
 from memories.sentences.classifier import is_fitted_for
 from tests.support.helpers import add, embed, found, work, write
 from tests.support.model_server import ModelServer
