@@ -15,6 +15,7 @@ from platformdirs import user_cache_dir
 from memories import limits
 from palace import __version__
 from palace.database.location import database_settings
+from palace.local.commands import describe_setup
 from palace.local.config import Config
 from palace.local.home import Home
 from palace.local.processes import HOME_MARK
@@ -31,6 +32,8 @@ PALACE_SHARED_FOLDER = _config.mounted_shared_folder()
 PALACE_PUBLIC_URL = _config.public_url
 # Call this to read the configuration again. It keeps models' API keys out of Django's settings.
 PALACE_CONFIG = partial(Config, _home)
+# The server runs a command for a shell only if that shell's setup is the same as this.
+PALACE_SETUP = describe_setup(_config)
 # Child processes get this in their environment, so that `palace stop` can find them.
 PALACE_PROCESS_MARK = {HOME_MARK: str(_home.path)}
 PALACE_CACHE = Path(_config.get("PALACE_CACHE", user_cache_dir("palace"))).expanduser().absolute()

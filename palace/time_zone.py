@@ -14,6 +14,7 @@ SETTING = "PALACE_TIME_ZONE"
 
 def change(zone: str) -> None:
     settings.PALACE_CONFIG().save(SETTING, zone)
+    settings.PALACE_SETUP[SETTING] = zone
     follow()
 
 

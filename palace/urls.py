@@ -7,10 +7,13 @@ from django.views.i18n import set_language
 
 from contacts.calendar_feed import serve_feed
 from palace.api.views import healthz
+from palace.cli.served import serve_command
 from palace.console.login import follow_link, log_in
+from palace.local import commands
 
 urlpatterns = [
     path("api/v1/", include("palace.api.urls")),
+    path(commands.ROUTE, serve_command),
     path("healthz", healthz),
     path("calendar/<slug:token>.ics", serve_feed, name="calendar-feed"),
     path("admin/link/<str:code>", follow_link, name="login-link"),

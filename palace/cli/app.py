@@ -23,6 +23,7 @@ from palace.cli import (
     organising,
     recall,
     server,
+    shell,
     status,
     wings,
     working_memory,
@@ -125,7 +126,7 @@ SECTIONS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
 
 def _after_command(*_: object, **__: object) -> None:
     # When `serve` returns, it has already stopped the database.
-    if startup.is_prepared and sys.argv[1] != "serve":
+    if startup.is_prepared and not shell.remote.get() and sys.argv[1] != "serve":
         backups.back_up_if_due()
 
 

@@ -23,16 +23,29 @@ def main() -> None:
 
             serve_mcp(arguments)
         else:
-            from palace.cli.app import app
-
-            app(prog_name="palace")
+            _run_command()
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
-        from palace.cli.output import say
+        sys.exit(report_error(error))
 
-        say(f"palace: {_explain_error(error)}")
-        sys.exit(1)
+
+def report_error(error: Exception) -> int:
+    """Tell the user why the command failed, and return its exit code."""
+    from palace.cli.output import say
+
+    say(f"palace: {_explain_error(error)}")
+    return 1
+
+
+def _run_command() -> None:
+    from palace.local.commands import run_in_server
+
+    if (exit_code := run_in_server(sys.argv[1:])) is not None:
+        sys.exit(exit_code)
+    from palace.cli.app import app
+
+    app(prog_name="palace")
 
 
 def _explain_error(error: Exception) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from palace.cli import shell
+
 # A help page ends by explaining each of these words that it uses.
 GLOSSARY = {
     "drawer": "One stored piece of text: a passage of a file, a turn of a chat, or a note.",
@@ -112,6 +114,8 @@ def _write_page(
     formatter: Any,
     subcommands: dict[str, list[tuple[str, str]]],
 ) -> None:
+    if shell.remote.get():
+        raise shell.NeedsTerminal
     command.format_usage(ctx, formatter)
     command.format_help_text(ctx, formatter)
     if command.epilog:

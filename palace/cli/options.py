@@ -1,6 +1,5 @@
 """Options and arguments that several commands share, and turning them into operations' fields."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +7,7 @@ import typer
 from memories import limits
 from memories.errors import TooLarge
 from palace.cli.output import say
+from palace.cli.shell import read_input
 
 DATES = "such as 2026, 2026-03, 2026-03-14 or '2026-03-14 09:30'"
 
@@ -74,7 +74,7 @@ def text_or_stdin(text: str) -> str:
     from memories.readers.decoding import decode
 
     most_bytes = 4 * limits.DRAWER_CHARACTERS
-    data = sys.stdin.buffer.read(most_bytes + 1)
+    data = read_input(most_bytes + 1)
     if len(data) > most_bytes:
         raise TooLarge(
             f"A drawer holds {limits.DRAWER_CHARACTERS:,} characters at most. "

@@ -2,12 +2,12 @@
 
 import json
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from palace.cli.shell import print_line
 from palace.local.config import Config
 from palace.local.home import Home
 from palace.local.time_zone import owners_time_zone
@@ -23,17 +23,17 @@ _AWKWARD_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 def show(text: str = "") -> None:
     """Print a result, on standard output."""
-    print(_escape_controls(text))
+    print_line(_escape_controls(text))
 
 
 def say(text: str) -> None:
     """Print progress, advice or an error, on standard error."""
-    print(_escape_controls(text), file=sys.stderr)
+    print_line(_escape_controls(text), "stderr")
 
 
 def show_json(value: Any, *, indent: int | None = 2) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=indent)
-    print(_AWKWARD_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    print_line(_AWKWARD_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
 
 def show_id(reply: dict[str, Any], as_json: bool) -> None:

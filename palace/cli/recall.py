@@ -7,7 +7,6 @@ from collections import Counter
 from pathlib import Path
 from textwrap import indent
 from typing import Annotated, Any
-from urllib.parse import parse_qs, quote, urlsplit
 
 import typer
 
@@ -27,7 +26,8 @@ from palace.cli.options import (
     text_or_stdin,
 )
 from palace.cli.output import format_time, say, show, show_json, show_table
-from palace.cli.run_operation import call, call_via_server
+from palace.cli.run_operation import call
+from palace.cli.shell import working_folder
 
 OnlyRoom = Annotated[str | None, typer.Option(help="Look only in this room.")]
 ResultLimit = Annotated[int, typer.Option("--limit", "-n", help="How many results to show.")]
@@ -98,7 +98,7 @@ def search(
         palace search invoice --wing shop --since 2026-03
     """
     fields = operation_fields(locals()) | {"query": " ".join(query)}
-    reply = call_via_server("search", "POST /search", **fields)
+    reply = call("search", **fields)
     if as_json or budget:
         _show_text(reply, as_json)
     else:
@@ -123,9 +123,9 @@ def pictures(
 ) -> None:
     """Find stored pictures by a description, or by another picture."""
     fields = operation_fields(locals()) | {"query": " ".join(query or ()) or None}
-    if like and Path(like).is_file():
-        fields |= {"like": None, "picture": base64.b64encode(Path(like).read_bytes()).decode()}
-    reply = call_via_server("search_pictures", "POST /search/pictures", **fields)
+    if like and (file := working_folder() / like).is_file():
+        fields |= {"like": None, "picture": base64.b64encode(file.read_bytes()).decode()}
+    reply = call("search_pictures", **fields)
     (show_json if as_json else _show_hits)(reply)
 
 
@@ -145,12 +145,10 @@ def read(
     as_json: AsJson = False,
 ) -> None:
     """Show a search result together with the text around it."""
-    route = f"GET /drawers/{quote(drawer, safe='', errors='replace')}/context"
-    reply = call_via_server("read_on", route, id=drawer, span=span, cursor=cursor, budget=budget)
+    reply = call("read_on", id=drawer, span=span, cursor=cursor, budget=budget)
     _show_text(reply, as_json)
-    if following := reply["next"]:  # a URL from the server, or a bare cursor from this process
-        position = parse_qs(urlsplit(following).query).get("cursor", [following])[0]
-        say(f"There is more: add --cursor {position}.")
+    if reply["next"]:
+        say(f"There is more: add --cursor {reply['next']}.")
 
 
 def lines(
@@ -171,7 +169,7 @@ def lines(
     Examples:
         palace lines docs/returns.md --from 40 -n 20
     """
-    reply = call_via_server("read_lines", "GET /lines", **operation_fields(locals()))
+    reply = call("read_lines", **operation_fields(locals()))
     _show_text(reply, as_json)
     if reply["next_line"] and not as_json:
         say(f"There is more: add --from {reply['next_line']}.")
@@ -225,7 +223,7 @@ def wake_up(
     That is your text from `palace identity`, where the work stands, and the memories that matter
     most.
     """
-    _show_text(call_via_server("wake_up", "GET /wake-up", **operation_fields(locals())), as_json)
+    _show_text(call("wake_up", **operation_fields(locals())), as_json)
 
 
 def overview(
@@ -237,7 +235,7 @@ def overview(
     as_json: AsJson = False,
 ) -> None:
     """Show the memories that matter most in a wing or room."""
-    _show_text(call_via_server("overview", "GET /overview", **operation_fields(locals())), as_json)
+    _show_text(call("overview", **operation_fields(locals())), as_json)
 
 
 def identity(

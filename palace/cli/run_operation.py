@@ -1,17 +1,11 @@
-"""Running an operation as the owner, in this process or through the running server."""
+"""Running an operation as the owner."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 from memories.errors import NotFound
 from palace import startup
-from palace.local.home import Home
-from palace.local.server import find_web_server
-
-TIMEOUT_SECONDS = 120
+from palace.cli.shell import working_folder
 
 
 def call(operation: str, **fields: Any) -> dict[str, Any]:
@@ -33,20 +27,7 @@ def call_in_wing(operation: str, wing: str | None, **fields: Any) -> dict[str, A
     from memories.wings.projects import wing_of_folder
 
     with transaction.atomic():  # so that a refusal leaves no new wing behind
-        return call(operation, wing=wing_of_folder(Path.cwd()).name, **fields)
-
-
-def call_via_server(operation: str, route: str, **fields: Any) -> dict[str, Any]:
-    """Run a read through the server if one is running, which saves loading Django and the model."""
-    fields = {name: value for name, value in fields.items() if value is not None}
-    if server := find_web_server(Home.current()):
-        method, path = route.split()
-        if method == "GET":
-            path += f"?{urlencode(fields, errors='replace')}"
-        body = None if method == "GET" else fields
-        with suppress(OSError, ValueError):  # the server is just stopping
-            return server.call_api("owner", method, path, body, TIMEOUT_SECONDS)
-    return call(operation, **fields)
+        return call(operation, wing=wing_of_folder(working_folder()).name, **fields)
 
 
 def fetch_rows(operation: str, **filters: Any) -> Iterator[dict[str, Any]]:
@@ -69,7 +50,7 @@ def resolve_wing(wing: str | None) -> str:
     startup.prepare()
     from memories.wings.projects import known_wing, project_of
 
-    if not (known := known_wing(project_of(Path.cwd()))):
+    if not (known := known_wing(project_of(working_folder()))):
         raise NotFound(
             "This folder has no wing yet. Run `palace mine .` first, or name one with --wing."
         )

@@ -40,6 +40,10 @@ class Config:
     def get(self, name: str, default: str = "") -> str:
         return os.environ.get(name) or self._file.get(name) or default
 
+    def names(self) -> set[str]:
+        """Return the names that have a value, in the file or in the environment."""
+        return set(filter(self.get, (*self._file, *os.environ)))
+
     def from_file(self, name: str) -> str:
         """Return a setting that must not come from the environment of whoever started Palace."""
         return self._file.get(name, "")

@@ -1,16 +1,21 @@
 """`palace serve`, with its real database, web process and django-q2 cluster."""
 
 import json
+import os
+import re
 import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
 from benchmarks import faults
 from benchmarks.support import driver
 from memories import limits
+from palace.local.home import Home
+from palace.local.server import find_server
 from tests.support.helpers import write
 from tests.support.running import Palace, assert_console_is_whole, wait_for
 
@@ -72,6 +77,60 @@ def test_wake_up_overview_read_and_search_work_through_the_server(served):
     explained = served.run("search", "well", "--wing", "farm", "--budget", "99", "--explain")
     assert f"[{drawer['id']}, " in explained
     assert "diversify" in explained
+
+
+def run_thinly(palace, *arguments, **options):
+    """Run a command, and check that the server did the work."""
+    done = palace.attempt(*arguments, PYTHONPROFILEIMPORTTIME="1", **options)
+    assert not {"typer", "django"} & set(done.stderr.split()), arguments
+    done.stderr = re.sub("import time:.*\n", "", done.stderr)
+    return done
+
+
+def test_the_server_runs_a_command_with_the_shells_folder_input_and_exit_code(served, monkeypatch):
+    monkeypatch.setitem(served.options, "cwd", write(served.folder / "梨园", {"a.md": ""}))
+    added = run_thinly(served, "add", "-", stdin="Prune in 二月.\x1b[0m\n")
+    assert (added.returncode, added.stderr) == (0, "Added to 梨园/general.\n")
+    assert (
+        "Prune in 二月.\\x1b[0m"
+        in run_thinly(served, "drawer", "show", added.stdout.strip()).stdout
+    )
+    assert re.search(r"梨园 +1 ", run_thinly(served, "status").stdout)
+
+    refused = run_thinly(served, "search", "x", "--since", "May")
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert refused.stderr.startswith("palace: since: 'May' is not a date")
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    unread = served.start("status", stdout=writer)
+    os.close(writer)
+    assert (unread.wait(), unread.stderr.read()) == (1, "")
+
+
+def test_help_and_mistakes_are_left_to_the_commands_own_process(served):
+    assert max(map(len, served.run("jobs", "-h", COLUMNS="54").splitlines())) <= 54
+    mistaken = served.attempt("add")
+    assert (mistaken.returncode, "Missing argument" in mistaken.stderr) == (2, True)
+
+
+def test_a_shell_with_other_settings_keeps_them(served):
+    tokyo = {"PALACE_TIME_ZONE": "Asia/Tokyo"}
+    added = served.json("add", "x", "--wing", "w", "--at", "2026-03-01 09:00", **tokyo)
+    assert datetime.fromisoformat(added["occurred_at"]) == datetime(2026, 3, 1, tzinfo=UTC)
+
+
+def test_only_the_homes_secret_runs_a_command_and_only_an_everyday_one(served):
+    secrets = find_server(Home(served.home)).secrets
+
+    def send(secret, *arguments):
+        body = json.dumps({"arguments": arguments, "folder": "/"})
+        return served.fetch("POST", "/api/command", body, Authorization=f"Bearer {secret}")
+
+    for secret in ("", served.token, secrets["agent"], secrets["host"]):
+        assert send(secret, "status").status == 404
+    assert json.loads(send(secrets["owner"], "status").text)["exit_code"] == 0
+    assert json.loads(send(secrets["owner"], "token", "create", "new").text) == {}
 
 
 def test_the_console_and_the_api_reference_need_no_network(served):
