@@ -2,6 +2,7 @@
 
 import sys
 
+from django.contrib import admin
 from django.core.management import execute_from_command_line
 
 from memories.errors import PalaceError
@@ -40,6 +41,7 @@ def main() -> None:
                 migrate()
     except PalaceError as error:
         sys.exit(str(error))
+    admin.autodiscover()  # so that Django's checks cover the console's pages
     execute_from_command_line(sys.argv)
 
 

@@ -107,7 +107,7 @@ INSTALLED_APPS = [
     "unfold",
     "unfold.contrib.filters",
     "unfold.contrib.simple_history",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # `urls.py` loads the pages; commands need none
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

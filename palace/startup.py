@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from functools import cache
 
 from palace.local.home import Home
 
@@ -16,10 +17,26 @@ def load_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "palace.settings"
     gc.disable()  # imports create no garbage worth collecting, and this speeds them up
     try:
+        _load_drf_without_extras()
         django.setup()
     finally:
         gc.freeze()
         gc.enable()
+
+
+@cache
+def _load_drf_without_extras() -> None:
+    """DRF imports these if it can, for a test client and a browsable API that Palace does not use.
+
+    They would take a fifteenth of a command's time. A None in `sys.modules` hides a module.
+    """
+    hidden = {"requests", "markdown", "pygments"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import rest_framework.compat  # noqa: F401
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def prepare() -> None:

@@ -11,6 +11,8 @@ from palace.cli.served import serve_command
 from palace.console.login import follow_link, log_in
 from palace.local import commands
 
+admin.autodiscover()
+
 urlpatterns = [
     path("api/v1/", include("palace.api.urls")),
     path(commands.ROUTE, serve_command),

@@ -2,6 +2,7 @@ import gc
 import shutil
 
 import pytest
+from django.contrib import admin
 from django.contrib.contenttypes.models import ContentType
 from django.core.cache import cache
 from hypothesis import settings as hypothesis_settings
@@ -23,6 +24,7 @@ from tests.support.helpers import call
 from tests.support.model_server import ModelServer
 from tests.support.running import Palace, copy_empty_database
 
+admin.autodiscover()  # tests list the console's pages before any request has loaded the URLs
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
