@@ -3,7 +3,6 @@
 import warnings
 from datetime import timedelta
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -183,9 +182,6 @@ FILE_UPLOAD_TEMP_DIR = _home.run
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STATIC_URL = "/static/"
-# Plotly's wheel carries plotly.js. Importing plotly to locate it would take half a second.
-_plotly = find_spec("plotly")
-STATICFILES_DIRS = [("plotly", Path(str(_plotly and _plotly.origin)).with_name("package_data"))]
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 
 AUTH_PASSWORD_VALIDATORS = [

@@ -19,7 +19,7 @@ from palace.api.errors import error_response
 Handler = Callable[[HttpRequest], HttpResponse]
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
-# The admin's theme and the graphs compile expressions and set styles. No inline script may run.
+# The admin's theme compiles expressions and sets styles. No inline script may run.
 CONTENT_POLICY = (
     "default-src 'self'; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
     "img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "

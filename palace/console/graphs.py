@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from django import forms
 from django.db.models import Q
 from django.db.models.functions import Length
@@ -138,14 +139,9 @@ def _room_edges(rooms: RoomGraph) -> Iterator[Edge]:
 
 def _lay_out(found: Graph, dimensions: int, start: str) -> dict[str, Any]:
     """Give each node a position, and return the data that `graph.js` draws."""
-    import networkx
-
-    network = networkx.Graph([(each.start, each.end) for each in found.edges])
-    # A weak tie between all nodes keeps separate groups from flying apart.
-    tied = networkx.complete_graph(network.nodes)
-    networkx.set_edge_attributes(tied, 0.3 / max(len(network), 1), "weight")
-    tied.add_edges_from(network.edges, weight=1)
-    places = networkx.spring_layout(tied, dim=dimensions, seed=1, iterations=80)
+    names = list(dict.fromkeys(name for each in found.edges for name in (each.start, each.end)))
+    links = [(names.index(each.start), names.index(each.end)) for each in found.edges]
+    places = _settle_springs(len(names), links, dimensions) if names else []
     return {
         "dimensions": dimensions,
         "nodes": [
@@ -155,7 +151,24 @@ def _lay_out(found: Graph, dimensions: int, start: str) -> dict[str, Any]:
                 "is_hub": name in found.hubs,
                 "is_start": name.casefold() == start.casefold(),
             }
-            for name, place in places.items()
+            for name, place in zip(names, places, strict=True)
         ],
         "edges": [each._asdict() for each in found.edges],
     }
+
+
+def _settle_springs(count: int, links: list[tuple[int, int]], dimensions: int) -> Any:
+    """Place nodes between -1 and 1, so that links pull them together and all else pushes apart."""
+    # A weak tie between all nodes keeps separate groups from flying apart.
+    ties = np.full((count, count), 0.3 / count)
+    for start, end in links:
+        ties[start, end] = ties[end, start] = 1
+    places, spacing = np.random.default_rng(1).random((count, dimensions)), count**-0.5
+    for step in np.linspace(0.1, 0.001, 120):
+        apart = places[:, None] - places
+        distances = np.linalg.norm(apart, axis=2).clip(0.01)
+        push = (spacing / distances) ** 2 - ties * distances / spacing
+        forces = (apart * push[..., None]).sum(axis=1)
+        places += step * forces / np.linalg.norm(forces, axis=1, keepdims=True).clip(0.01)
+    places -= (places.min(axis=0) + places.max(axis=0)) / 2
+    return places / max(np.abs(places).max(), 0.01)

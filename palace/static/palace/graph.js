@@ -1,21 +1,23 @@
-// Draws the graph that the page holds as JSON.
+// Draws the graph that the page holds as JSON. A name is only ever set as text.
 const { dimensions, nodes, edges, has_direction } = JSON.parse(document.getElementById("drawing").textContent);
-const canvas = document.getElementById("graph");
+const canvas = document.querySelector("#graph svg");
 const places = new Map(nodes.map((node) => [node.name, node.at]));
-const PRIMARY = "#9333ea";
-const START = "#f59e0b";
-const FAINT = "#9ca3af";
+const is3d = dimensions === 3;
+const view = { turn: is3d ? 0.6 : 0, tilt: is3d ? 0.4 : 0, zoom: 1, x: 0, y: 0 };
+const MARGIN = 50;
+const MOST_LABELLED_LINKS = 40;
 
-// Plotly reads some HTML in its labels, and a name is never HTML.
-const inert = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-// Its 3D labels know a few tags but no entities. A thin space keeps a bracket from opening a tag.
-const label = (text) => (dimensions === 3 ? short(text).replaceAll("<", "<\u2009") : inert(short(text)));
 const short = (text) => ([...text].length > 28 ? `${[...text].slice(0, 27).join("")}…` : text);
 
-function trace(points, options) {
-  const [x, y, z] = [0, 1, 2].map((axis) => points.map((point) => point?.[axis] ?? null));
-  const common = { x, y, hoverinfo: "text", ...options };
-  return dimensions === 3 ? { type: "scatter3d", z, ...common } : { type: "scatter", cliponaxis: false, ...common };
+function set(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
+function add(parent, tag, attributes = {}, text = "") {
+  const element = parent.appendChild(document.createElementNS(canvas.namespaceURI, tag));
+  element.textContent = text;
+  return set(element, attributes);
 }
 
 // Several links between two nodes are spread along their line.
@@ -27,65 +29,63 @@ function middleOf(edge) {
   return from.map((value, axis) => value + share * (to[axis] - value));
 }
 
-function startingAt(name) {
-  const url = new URL(location);
-  url.searchParams.set("start", name);
-  return url.href;
+function addDiamond(edge) {
+  const element = add(canvas, "a", { class: "link", href: edge.url, tabindex: -1 });
+  add(element, "title", {}, [edge.start, edge.label, edge.end].join(has_direction ? " → " : " · "));
+  add(element, "path", { d: "M-5 0 0-5 5 0 0 5Z" });
+  if (edges.length <= MOST_LABELLED_LINKS) add(element, "text", { y: 16 }, short(edge.label));
+  return { element, at: middleOf(edge) };
 }
 
-function arrowOn(edge) {
-  const [[ax, ay], [x, y]] = [edge.start, edge.end].map((name) => places.get(name));
-  return { ax, ay, x, y, axref: "x", ayref: "y", text: "", arrowhead: 2, arrowwidth: 1.3, arrowcolor: FAINT, standoff: 10, startstandoff: 10 };
+function addDot(node) {
+  const url = new URL(location);
+  url.searchParams.set("start", node.name);
+  const element = add(canvas, "a", { class: node.is_start ? "dot start" : "dot", href: url, tabindex: -1 });
+  const radius = node.is_hub ? 9 : 5.5;
+  add(element, "title", {}, node.name);
+  add(element, "circle", { r: radius });
+  add(element, "text", { y: -radius - 5 }, short(node.name));
+  return { element, at: node.at };
+}
+
+const lines = edges.map(() => add(canvas, "line", has_direction ? { "marker-end": "url(#arrow)" } : {}));
+const marks = [...edges.map(addDiamond), ...nodes.map(addDot)];
+
+// Returns a point's place on the canvas, and its size, which grows as it comes nearer.
+function project([x, y, z = 0]) {
+  const rotate = (a, b, angle) => [a * Math.cos(angle) + b * Math.sin(angle), b * Math.cos(angle) - a * Math.sin(angle)];
+  [x, z] = rotate(x, z, view.turn);
+  [y, z] = rotate(y, z, view.tilt);
+  const size = 4 / (4 - z);
+  const reach = (length) => (length / 2 - MARGIN) * view.zoom * size * (is3d ? 0.75 : 1);
+  const { width, height } = canvas.getBoundingClientRect();
+  return [width / 2 + view.x + x * reach(width), height / 2 + view.y + y * reach(height), size];
 }
 
 function draw() {
-  const scale = dimensions === 3 ? 0.5 : 1;
-  const lines = edges.flatMap((edge) => [places.get(edge.start), places.get(edge.end), null]);
-  const traces = [
-    trace(lines, { mode: "lines", hoverinfo: "skip", line: { color: FAINT, width: 1 / scale } }),
-    trace(edges.map(middleOf), {
-      mode: edges.length > 40 ? "markers" : "markers+text",
-      text: edges.map((edge) => label(edge.label)),
-      hovertext: edges.map((edge) => inert([edge.start, edge.label, edge.end].join(has_direction ? " → " : " · "))),
-      customdata: edges.map((edge) => edge.url),
-      textposition: "bottom center",
-      textfont: { size: 10, color: FAINT },
-      marker: { size: 6 * scale, symbol: "diamond", color: FAINT },
-    }),
-    trace([...places.values()], {
-      mode: "markers+text",
-      text: nodes.map((node) => label(node.name)),
-      hovertext: nodes.map((node) => inert(node.name)),
-      customdata: nodes.map((node) => startingAt(node.name)),
-      textposition: "top center",
-      textfont: { size: 12, color: isDark() ? "#e5e7eb" : "#1f2937" },
-      marker: {
-        size: nodes.map((node) => (node.is_hub ? 18 : 11) * (dimensions === 3 ? 1.2 : 1)),
-        color: nodes.map((node) => (node.is_start ? START : PRIMARY)),
-        opacity: 1,
-        line: { width: 0 },
-      },
-    }),
-  ];
-  const hidden = () => ({ visible: false, showspikes: false });
-  const layout = {
-    showlegend: false,
-    annotations: has_direction && dimensions === 2 ? edges.map(arrowOn) : [],
-    hovermode: "closest",
-    dragmode: dimensions === 3 ? "orbit" : "pan",
-    margin: { l: 30, r: 30, t: 20, b: 10 },
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
-    xaxis: hidden(),
-    yaxis: hidden(),
-    scene: { xaxis: hidden(), yaxis: hidden(), zaxis: hidden(), camera: { eye: { x: 1.3, y: 1.3, z: 0.8 } } },
-  };
-  return Plotly.react(canvas, traces, layout, { displayModeBar: false, responsive: true, scrollZoom: true });
+  const ends = edges.map((edge) => [edge.start, edge.end].map((name) => project(places.get(name))));
+  const points = marks.map(({ at }) => project(at));
+  ends.forEach(([[x1, y1], [x2, y2]], number) => set(lines[number], { x1, y1, x2, y2 }));
+  points.forEach(([x, y, size], number) => set(marks[number].element, { transform: `translate(${x} ${y}) scale(${size})` }));
 }
 
-const isDark = () => document.documentElement.classList.contains("dark");
-
-draw().then(() => {
-  canvas.on("plotly_click", ({ points }) => location.assign(points[0].customdata));
-  new MutationObserver(draw).observe(document.documentElement, { attributeFilter: ["class"] });
+// Dragging moves a flat graph, and turns one in 3D. The wheel zooms in on the pointer.
+canvas.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
+  if (!buttons) return;
+  if (is3d) [view.turn, view.tilt] = [view.turn + movementX / 200, view.tilt + movementY / 200];
+  else [view.x, view.y] = [view.x + movementX, view.y + movementY];
+  draw();
 });
+canvas.addEventListener("wheel", (event) => {
+  event.preventDefault();
+  const factor = Math.exp(-event.deltaY / 600);
+  const { left, top, width, height } = canvas.getBoundingClientRect();
+  const [x, y] = [event.clientX - left - width / 2, event.clientY - top - height / 2];
+  Object.assign(view, { zoom: view.zoom * factor, x: x + (view.x - x) * factor, y: y + (view.y - y) * factor });
+  draw();
+});
+canvas.addEventListener("dblclick", () => {
+  Object.assign(view, { zoom: 1, x: 0, y: 0 });
+  draw();
+});
+new ResizeObserver(draw).observe(canvas.parentElement);

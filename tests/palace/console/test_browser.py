@@ -21,7 +21,6 @@ FLAGS = [
     "--disable-component-update",
     "--disable-gpu-compositing",  # an emulated graphics card draws ordinary pages slowly
     "--disable-sync",
-    "--enable-unsafe-swiftshader",  # WebGL with no graphics card
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
 ]
@@ -308,11 +307,6 @@ def test_maintenance_exports_one_wing(visit):
     assert ("Stripe" in lines, "tractor" in lines) == (True, False)
 
 
-def click_dot(page, trace, number=0):
-    dot = page.locator("#graph .scatterlayer .trace").nth(trace).locator(".point").nth(number)
-    dot.click(force=True)
-
-
 def test_the_entity_graph_shows_names_as_text_and_leads_to_evidence(visit):
     page = visit("knowledge/fact/add/")
     fill(page, "Wing", "shop")
@@ -323,17 +317,16 @@ def test_the_entity_graph_shows_names_as_text_and_leads_to_evidence(visit):
 
     page.goto("/admin/graph/?start=cider")
     expect(page.locator("#graph")).to_contain_text(MARKUP[:20])
-    page.locator("#graph .scatterlayer .trace").nth(1).locator(".point").hover(force=True)
-    expect(page.locator("#graph .hoverlayer")).to_contain_text(MARKUP)
-    expect(page.locator("#graph a, #graph img")).to_have_count(0)
-    click_dot(page, 1)
+    expect(page.locator("#graph .link title")).to_contain_text(MARKUP)
+    expect(page.locator("#graph a a, #graph img")).to_have_count(0)
+    page.locator("#graph .link path").click()
     expect(page.locator(".chosen")).to_contain_text("buys cider")
 
 
 def test_the_room_graph_starts_from_a_clicked_dot(visit):
     page = visit("graph/?of=rooms")
     expect(page.locator("#graph")).to_contain_text("yield sets prices")
-    click_dot(page, 2)
+    page.locator("#graph .dot circle").first.click()
     expect(page.get_by_label("Start from")).to_have_value("trees")
 
 
@@ -342,8 +335,11 @@ def test_both_graphs_are_drawn_in_3d(visit, of):
     page = visit(f"graph/?of={of}")
     page.get_by_label("View").select_option("3D")
     press(page, "Show")
-    expect(page.locator("#graph canvas")).to_be_visible()
-    expect(page.locator("#graph .no-webgl")).to_have_count(0)
+    dot = page.locator("#graph .dot circle").first
+    expect(page.locator("#graph .dot").first).to_have_attribute("transform", re.compile("scale"))
+    before, canvas = dot.bounding_box(), page.locator("#graph")
+    canvas.drag_to(canvas, source_position={"x": 9, "y": 9}, target_position={"x": 200, "y": 9})
+    assert dot.bounding_box()["width"] != before["width"]  # it has come nearer, or gone further
 
 
 def test_every_page_fits_a_dark_phone(visit, language):
