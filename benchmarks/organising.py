@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import cycle
 from statistics import quantiles
 from typing import NamedTuple
@@ -24,12 +25,13 @@ from benchmarks.support.load import fill
 SIZES = (25_000, 100_000)
 WING, NEW_DRAWERS = "all", 100
 PAUSE_SECONDS = 0.1  # between searches
-# Keeps the server from organising the wing by itself, and undoes an earlier run's organising.
+# Undoes an earlier run's organising. The server does not organise a wing by itself after a failure.
 RESET_SCRIPT = """
 from palace import startup; startup.prepare()
 from django.db import connection
-from django_q.models import Schedule
-Schedule.objects.filter(name="organise").delete()
+from memories.models import Job, Wing
+for wing in Wing.objects.all():
+    Job.objects.create(kind="organise", wing=wing, state="failed", finished_at="2999-01-01T00:00Z")
 cursor = connection.cursor()
 cursor.execute("TRUNCATE knowledge_visit, knowledge_family, knowledge_proposal CASCADE")
 """
@@ -43,15 +45,17 @@ class Run(NamedTuple):
 
 def organise(palace: Palace, questions: Iterator[str]) -> Run:
     assert palace.server  # noqa: S101
-    family = psutil.Process(palace.server.pid).children(recursive=True)
-    workers = [each for each in family if "palace.server.cluster" in each.cmdline()]
+    supervisor = psutil.Process(palace.server.pid)
     started, searches, most = time.perf_counter(), [], 0
     job = palace.api("POST", "/organise", {"wing": WING})
     while job["state"] != "done":
         if job["message"]:
             raise SystemExit(job["message"])
         searches.append(search(palace, questions))
-        most = max(most, sum(each.memory_info().rss for each in workers))
+        with suppress(psutil.Error):  # the cluster starts for the job
+            family = supervisor.children(recursive=True)
+            workers = [each for each in family if "palace.server.cluster" in each.cmdline()]
+            most = max(most, sum(each.memory_info().rss for each in workers))
         job = palace.api("GET", f"/jobs/{job['id']}")
     return Run(time.perf_counter() - started, most / 2**20, searches)
 

@@ -7,12 +7,13 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import datetime
 from functools import partial
 from http import HTTPStatus
 from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import Q, QuerySet
+from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 from django_q.brokers import get_broker
 from django_q.tasks import async_task
@@ -50,9 +51,15 @@ def dispatch_due() -> None:
             async_task("contacts.sending.serve_policy", policy_id, cluster=CLUSTER)
 
 
-def is_in_use() -> bool:
-    """Return whether there is any policy. Without one, the contacts cluster need not run."""
-    return Policy.objects.exists()
+def next_due() -> datetime | None:
+    """Return when `dispatch_due` next has work. That time is past while a message is being sent."""
+    sending = Delivery.objects.filter(state=Delivery.State.SENDING)
+    times = [
+        Task.objects.aggregate(at=Min("check_at"))["at"],
+        sending.aggregate(at=Min("wait_until"))["at"],
+        Policy.objects.aggregate(at=Min("next_greeting_at"))["at"],
+    ]
+    return min(filter(None, times), default=None)
 
 
 def has_work_ahead() -> bool:

@@ -2,13 +2,19 @@
 
 import time
 from collections.abc import Iterator
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import Case, Min, When
+from django.utils import timezone
 
 from memories import jobs
 from memories.errors import ModelMissing
 from memories.indexing import vectors
 from memories.mining import watches
-from memories.models import Job
+from memories.models import Job, ModelRole, Purpose, VectorSpace, Watch
 from memories.providers import embedders
+from memories.providers.local import model_cache
 
 
 def embed(job: Job, deadline: float) -> bool:
@@ -50,6 +56,15 @@ def _embed_with_old_model(wing_ids: vectors.WingIds = None) -> Iterator[int]:
         yield count
 
 
+def notice_new_model() -> None:
+    """Start the embedding job, unless the vectors are plainly those of the model that is set."""
+    made_by = list(VectorSpace.objects.values_list("fingerprint", flat=True))
+    is_local = not ModelRole.objects.filter(role=Purpose.EMBEDDING).exists()
+    local = model_cache.fingerprint_of(settings.PALACE_EMBEDDING_MODEL)
+    if made_by and not (is_local and made_by == [local]):
+        jobs.request(vectors.EMBED_JOB)
+
+
 def sweep() -> None:
     if vectors.has_backlog() and not jobs.failed_lately(vectors.EMBED_JOB):
         jobs.request(vectors.EMBED_JOB)
@@ -57,3 +72,12 @@ def sweep() -> None:
     jobs.take_over_abandoned(Job.objects.all())
     jobs.dispatch_due()
     jobs.forget_finished()
+
+
+def next_due() -> datetime | None:
+    """Return when a job or a watch is next due. That time is past for as long as a job runs."""
+    open_jobs = Job.objects.open()
+    starts = Case(When(state=Job.State.RUNNING, then=timezone.now()), default="due_at")
+    waiting = Watch.objects.exclude(pk__in=open_jobs.exclude(watch=None).values("watch"))
+    times = [open_jobs.aggregate(at=Min(starts))["at"], waiting.aggregate(at=Min("due_at"))["at"]]
+    return min(filter(None, times), default=None)

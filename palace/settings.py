@@ -215,10 +215,10 @@ Q_CLUSTER = {
     "ack_failures": True,  # Palace retries jobs itself, from their Job rows
     "save_limit": -1,
     "recycle": 10**9,  # never, since the supervisor treats a worker's exit as a fault
-    "catch_up": False,
+    "scheduler": False,  # the supervisor knows what is due, and starts a cluster for it
     "log_level": "WARNING",
     # Contacts have their own cluster, so that a slow job never delays a reminder.
-    "ALT_CLUSTERS": {"contacts": {"workers": 3, "scheduler": False, "timeout": 90, "retry": 240}},
+    "ALT_CLUSTERS": {"contacts": {"workers": 3, "timeout": 90, "retry": 240}},
 }
 
 REST_FRAMEWORK = {

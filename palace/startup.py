@@ -13,8 +13,7 @@ is_prepared = False
 def load_django() -> None:
     import django
 
-    # Always overwritten, since Palace is often started from inside another Django project.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "palace.settings"
+    _choose_settings()
     gc.disable()  # imports create no garbage worth collecting, and this speeds them up
     try:
         _load_drf_without_extras()
@@ -44,6 +43,8 @@ def prepare() -> None:
     global is_prepared
     if is_prepared:
         return
+    gc.disable()  # until Django is loaded
+    _start_database_early()
     load_django()
     from palace.backups.upgrade import migrate
     from palace.database import readiness
@@ -68,3 +69,21 @@ def unfinished_restore() -> tuple[str, str] | None:
         f"The restore from {marker.read_text()} was cut short, so this palace is empty.",
         f"Run `palace restore` again, or delete {marker} to start afresh.",
     )
+
+
+def _choose_settings() -> None:
+    # Always overwritten, since Palace is often started from inside another Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "palace.settings"
+
+
+def _start_database_early() -> None:
+    """If the embedded database is stopped, let it start while Django loads."""
+    from django.conf import settings
+
+    from palace.database.embedded import EmbeddedDatabase
+
+    _choose_settings()
+    if settings.PALACE_EMBEDDED_DATABASE:
+        database = EmbeddedDatabase(Home(settings.PALACE_HOME))
+        if not database.postmaster():
+            database.ensure_running(meanwhile=load_django)

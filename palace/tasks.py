@@ -1,4 +1,4 @@
-"""The periodic tasks. django-q2's schedules store the dotted names of `sweep` and `organise`."""
+"""The work that the server looks for by itself."""
 
 from contacts import clock
 from contacts import sending as contacts
@@ -6,26 +6,27 @@ from diary.narratives import requests as narratives
 from knowledge.organise import schedule as organising_schedule
 from memories import tasks
 from memories.models import Job, Watch
+from palace import time_zone
 from palace.backups import schedule
 from palace.hosts import context_window
 from palace.operations import idempotency
 
 
 def sweep() -> None:
-    """Queue the work that is due, and delete old bookkeeping rows.
+    """Queue the jobs that are due, and delete old bookkeeping rows.
 
-    The supervisor runs this every two seconds, and a django-q2 schedule every minute as a fallback.
+    The supervisor runs this when the jobs change or one is due, and at least once a minute.
     """
     schedule.start_if_due()
     tasks.sweep()
     clock.put_right()
-    contacts.dispatch_due()
     idempotency.delete_old_receipts()
     context_window.forget_old_contexts()
 
 
 def organise() -> None:
-    """Start the organising and the daily diaries that are due. django-q2 runs this every minute."""
+    """Start the organising and the daily diaries that are due. This runs once a minute."""
+    time_zone.follow()
     organising_schedule.start_due_jobs()
     narratives.start_daily_diaries()
 

@@ -18,7 +18,7 @@ from palace.local.home import Home
 
 COMMAND = str(Path(sys.executable).with_name("palace"))
 MCP_HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
-SCHEDULER_ROUND_SECONDS = 100  # schedules are due each minute, and polled every 30 seconds
+SCHEDULER_ROUND_SECONDS = 70  # the server looks for what to organise once a minute
 
 
 def mcp_search(query: str) -> str:

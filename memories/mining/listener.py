@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -25,7 +26,8 @@ Folders = tuple[tuple[Path, int], ...]  # each folder's path and inode
 class Listener:
     """Runs a thread for each watch. The threads only queue changes and never use the database."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
+        self._on_change = on_change
         self._stops: dict[tuple[int, Folders], threading.Event] = {}
         self._threads: list[threading.Thread] = []
         self._changed: SimpleQueue[int] = SimpleQueue()
@@ -70,6 +72,7 @@ class Listener:
                 # The first round syncs whatever changed before the thread started.
                 if changed or not number:
                     self._changed.put(watch_id)
+                    self._on_change()
         except (OSError, RuntimeError) as error:
             logger.warning("%s is synced only at intervals: %s", paths[0], error)
 

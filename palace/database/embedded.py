@@ -4,6 +4,8 @@ import shutil
 import signal
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -67,7 +69,8 @@ class EmbeddedDatabase:
     def major(self) -> str:
         return (self.data / "PG_VERSION").read_text().strip()
 
-    def ensure_running(self) -> None:
+    def ensure_running(self, meanwhile: Callable[[], None] | None = None) -> None:
+        """If the server has to be started, call `meanwhile` rather than only wait for it."""
         if self._accepts_connections():
             return
         with self.locked():
@@ -81,7 +84,7 @@ class EmbeddedDatabase:
                     )
                 time.sleep(0.1)
             if not self.postmaster():
-                self.start()
+                self.start(meanwhile=meanwhile)
 
     def stop(self) -> bool:
         """Stop the server, and return whether it was running."""
@@ -90,10 +93,12 @@ class EmbeddedDatabase:
         with self.locked():
             return self.stop_unlocked()
 
-    def start(self, other_programs: Path | None = None) -> None:
+    def start(
+        self, other_programs: Path | None = None, meanwhile: Callable[[], None] | None = None
+    ) -> None:
         """Start the server, creating the database if need be. The caller must hold `locked()`."""
         try:
-            self._start(other_programs)
+            self._start(other_programs, meanwhile)
         except OSError as error:
             if disk.ran_out_of_space(error):
                 raise full_disk_error(self.home.path) from None
@@ -127,7 +132,7 @@ class EmbeddedDatabase:
             return "too many clients" in str(error)
         return True
 
-    def _start(self, other_programs: Path | None) -> None:
+    def _start(self, other_programs: Path | None, meanwhile: Callable[[], None] | None) -> None:
         ensure_private_folder(self.folder)
         if self.upgraded.exists() and not self.data.exists():
             self.upgraded.rename(self.data)
@@ -158,7 +163,11 @@ class EmbeddedDatabase:
 
         # pg_ctl passes its arguments through a shell, so no path is among them.
         options = ["--wait", f"--timeout={START_SECONDS}", f"--log={self.log.name}"]
-        started, output = programs.run("pg_ctl", "start", *options, data=self.data)
+        with ThreadPoolExecutor(1) as pool:
+            starting = pool.submit(programs.run, "pg_ctl", "start", *options, data=self.data)
+            if meanwhile:
+                meanwhile()
+        started, output = starting.result()
         if not started:
             logged = self.log.read_text(errors="replace") if self.log.exists() else output
             last = " ".join(logged.splitlines()[-3:])

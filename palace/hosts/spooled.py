@@ -36,6 +36,13 @@ logger = logging.getLogger(__name__)
 SECONDS_AT_ONCE = 5
 
 
+def has_waiting(home: Home) -> bool:
+    """Whether `replay` has anything to do. This reads only the home's folders."""
+    spool.requeue_refused(home)
+    missed = spool.list_missed_sessions(home)
+    return bool(spool.list_waiting(home)) or any(session.has_log for session in missed)
+
+
 def replay(home: Home) -> None:
     """Store the spooled events, oldest first. An event's id keeps it from being stored twice."""
     deadline = time.monotonic() + SECONDS_AT_ONCE

@@ -17,7 +17,7 @@ from palace.local.server import ServerRecord
 # This environment variable names the home, and every descendant inherits it. Unlike a recorded
 # process id, it can never come to mean an unrelated process.
 HOME_MARK = "PALACE_PROCESS_OF"
-# In pg_stat_activity, a job worker's connection has this name followed by its process id.
+# In pg_stat_activity, the connections that run or await jobs have this name, and a process id.
 WORKER_CONNECTION_NAME = "palace worker"
 
 
@@ -25,6 +25,7 @@ def spawn(
     home: Home,
     module: str,
     *arguments: str,
+    stdin: int = subprocess.DEVNULL,
     log: TextIO | None = None,
     pass_fds: Sequence[int] = (),
 ) -> subprocess.Popen[bytes]:
@@ -33,7 +34,7 @@ def spawn(
         # With -P, Python imports nothing from the working folder.
         [sys.executable, "-P", "-m", module, *arguments],
         env={**os.environ, "PALACE_HOME": str(home.path), HOME_MARK: str(home.path)},
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=log,
         stderr=log,
         pass_fds=pass_fds,

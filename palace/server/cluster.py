@@ -22,7 +22,7 @@ def main(name: str = "") -> None:
 
 
 def _name_connection(connection: Any, **_: Any) -> None:
-    """Label a worker's connection, so that `palace doctor` finds workers on any machine."""
+    """Label a worker's connection, so that pg_stat_activity shows which process holds a job."""
     with connection.cursor() as cursor:
         name = f"{WORKER_CONNECTION_NAME} {os.getpid()}"
         cursor.execute("SELECT set_config('application_name', %s, false)", [name])

@@ -10,12 +10,12 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from memories.errors import InvalidInput, Unavailable
 from palace import startup
-from palace.database.embedded import EmbeddedDatabase
 from palace.local import processes
 from palace.local.config import Config
 from palace.local.home import Home, ensure_private_folder
 from palace.local.processes import end_server
 from palace.local.server import ServerRecord, find_server, hold_server_lock, publish_record
+from palace.server.children import WebProcess
 
 
 def serve(
@@ -37,10 +37,12 @@ def serve(
             return
     with hold_server_lock(home), suppress(KeyboardInterrupt), ExitStack() as stack:
         processes.end_spawned(home)  # a killed server's children may still hold the port
-        url, sockets = "", []
+        url, web = "", None
         if only != "workers":
             http = stack.enter_context(_listen(host, port, or_any_port=detached))
-            sockets = [http, stack.enter_context(_listen_on_model_socket(home))]
+            web = WebProcess(home, [http, stack.enter_context(_listen_on_model_socket(home))])
+            stack.callback(web.stop)
+            web.start()
             url = _local_url(*http.getsockname()[:2])
         role_secrets = {role: secrets.token_hex(32) for role in ("owner", "host", "agent")}
         publish_record(home, ServerRecord(os.getpid(), url, role_secrets, is_detached=detached))
@@ -50,11 +52,13 @@ def serve(
             raise Unavailable(" ".join(trouble))
         from palace.server.supervisor import Supervisor
 
-        Supervisor(home, url, sockets, has_workers=only != "web").run(until_idle=detached)
+        Supervisor(home, url, web, has_workers=only != "web").run(until_idle=detached)
 
 
 def stop(home: Home) -> bool:
     """Stop the server, its children and the database. Return whether anything was running."""
+    from palace.database.embedded import EmbeddedDatabase  # late, so that `serve` starts sooner
+
     if server := find_server(home):
         end_server(server)
     home.last_start.unlink(missing_ok=True)  # so that a hook may start the next one at once

@@ -1,8 +1,11 @@
 """The web process. It serves HTTP and the local models, on sockets that the supervisor opened."""
 
+import asyncio
 import gc
+import signal
 import socket
 import sys
+from importlib import import_module
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import uvicorn
@@ -11,8 +14,22 @@ from django.conf import settings
 from palace import startup
 
 
+class QuietServer(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """Wait for the signal to stop. Uvicorn's own loop would wake ten times a second."""
+        is_stopping = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, is_stopping.set)
+        if not self.should_exit:
+            await is_stopping.wait()
+
+
 def main(http: str, models: str) -> None:
-    startup.load_django()
+    try:
+        startup.load_django()
+        import_module(settings.ROOT_URLCONF)
+    finally:  # a fault in the settings is for the supervisor to report, which then ends this
+        if not sys.stdin.readline():
+            sys.exit("The supervisor ended before the database was ready.")
     from memories.providers import embedders
 
     listener = socket.socket(fileno=int(http))
@@ -20,7 +37,7 @@ def main(http: str, models: str) -> None:
     embedders.serve_models(socket.socket(fileno=int(models)))
     config = uvicorn.Config(
         "palace.asgi:application",
-        lifespan="on",
+        lifespan="off",
         ws="none",  # or it would load any WebSocket library that happens to be installed
         log_config=None,
         access_log=False,
@@ -31,7 +48,7 @@ def main(http: str, models: str) -> None:
     config.load()
     gc.freeze()  # otherwise the collector would scan all of Django in the middle of a search
     gc.set_threshold(20_000)
-    uvicorn.Server(config).run([listener])
+    QuietServer(config).run([listener])
 
 
 def _allow_host(address: IPv4Address | IPv6Address) -> None:

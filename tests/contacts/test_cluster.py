@@ -89,7 +89,8 @@ def test_racing_workers_send_each_message_once(served, channel):
 
 def test_a_kill_before_the_send_loses_nothing(served, channel):
     host = channel()
-    wait_for(lambda: len(served.processes("cluster contacts")) == 7)
+    plan(served, other := channel())  # which starts the cluster
+    wait_for(lambda: other.arrivals and len(served.processes("cluster contacts")) == 7)
     signal_all(cluster := served.processes("cluster contacts"), signal.SIGSTOP)
     task = plan(served, host)
     time.sleep(1)  # for the supervisor to hand it over
@@ -121,6 +122,8 @@ def test_neither_a_stuck_job_cluster_nor_a_stuck_host_holds_up_another_message(s
     stuck, other = channel(), channel()
     release, task = hold_answers(stuck), plan(served, stuck)
     wait_for(lambda: stuck.arrivals)
+    served.api("POST", "/organise", {"wing": "w"})  # which starts the cluster for jobs
+    wait_for(lambda: len(served.processes("server.cluster")) == 6 + 7)
     jobs = set(served.processes("server.cluster")) - set(served.processes("cluster contacts"))
     signal_all(jobs, signal.SIGSTOP)
     try:

@@ -83,6 +83,14 @@ def obtain(model: str) -> Path:
     )
 
 
+def fingerprint_of(model: str) -> str:
+    """Return the model's fingerprint without loading it, or "" if the cache does not have it."""
+    with suppress(OSError):
+        if folder := _follow_pointer(Path(settings.PALACE_CACHE, "names", _cache_key(model))):
+            return folder.name
+    return ""
+
+
 def discard(fingerprint: str) -> None:
     if folder := find_converted(fingerprint):
         shutil.rmtree(folder)

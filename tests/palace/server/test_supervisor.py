@@ -157,6 +157,40 @@ def test_an_oversized_request_is_refused(served, chunked):
     assert (reply.status, json.loads(reply.text)["error"]["code"]) == (413, "too_large")
 
 
+@pytest.mark.parametrize("table", ["memories_job", "contacts_task"])
+def test_a_change_of_work_is_announced_and_a_statement_that_changes_nothing_is_not(served, table):
+    remember(served, "The gate sticks.")
+    policy = served.api("POST", "/contact-policies", {"name": table})["id"]
+    task = {"policy": policy, "wing": "w", "text": "Tea.", "reason": "r", "due_at": "2099"}
+    served.api("POST", "/contact-tasks", task)
+    with served.connect() as database:
+        database.autocommit = True
+        database.execute("LISTEN palace_jobs; LISTEN palace_contacts")
+
+        def announced_by(condition):
+            database.execute(f"UPDATE {table} SET uid = uid WHERE {condition}")
+            heard = database.notifies(timeout=0)
+            return [each.channel for each in heard if each.pid == database.info.backend_pid]
+
+        assert announced_by("false") == []
+        channel = "palace_jobs" if table == "memories_job" else "palace_contacts"
+        assert announced_by("true") == [channel]
+
+
+@pytest.mark.slow
+def test_an_idle_server_has_no_cluster_and_the_doctor_knows_that_jobs_would_run(served):
+    for text in ("The pump hums.", "The fence leans."):
+        remember(served, text)
+        wait_for(lambda: not served.processes("palace.server.cluster"))
+    assert len(served.processes("python")) == 2
+    with served.connect() as database:
+        named = "SELECT FROM pg_stat_activity WHERE starts_with(application_name, 'palace worker')"
+        assert database.execute(named).rowcount
+    log = (served.folder / "serve.log").read_text()
+    assert "starting it again" not in log
+    assert "Traceback" not in log
+
+
 def test_a_second_server_and_a_taken_port_are_refused(served, palace):
     assert f"already running at http://{served.address}" in served.refusal("serve")
     port = served.address.partition(":")[2]
@@ -172,7 +206,7 @@ def test_no_kill_and_no_sleep_breaks_a_promise(palace):
 
 @pytest.mark.parametrize("how", ["stop", "ctrl-c", "hang-up"])
 def test_stopping_leaves_no_process(palace, how):
-    palace.serve()
+    palace.serve().api("POST", "/drawers", {"wing": "notes", "text": "This starts the cluster."})
     if how == "stop":
         palace.run("stop")
     elif how == "hang-up":  # the terminal sends one, and its shell another
