@@ -65,11 +65,13 @@ def find_replacements(
 
     replaced = {}
     for old in earlier:
+        newer = [each for each in later if each.order > old.order]
         rivals = islice(
-            (x for x in _nearest_first(old, later) if _may_replace(x, old, exchanges)), RIVALS
+            (x for x in _nearest_first(old, newer) if _may_replace(x, old, exchanges)), RIVALS
         )
+        said, floor = in_context(old), 0 if on_topic else least
         chances = {
-            new: replacement_chance(in_context(old), in_context(new, (old.kind, new.kind) == _DONE))
+            new: replacement_chance(said, in_context(new, (old.kind, new.kind) == _DONE), floor)
             for new in rivals
         }
         weighed = {x: chances[x] * ALSO_A_HIT ** (x.drawer.pk in on_topic) for x in chances}
@@ -207,7 +209,7 @@ def _as_statement(hit: Hit) -> Stated:
 
 
 def _may_replace(new: Stated, old: Stated, exchanges: Mapping[int, Exchange]) -> bool:
-    if new.order <= old.order or new.drawer == old.drawer:
+    if new.drawer == old.drawer:
         return False
     # What is said in one project does not change what holds in another.
     is_general = new.everywhere or new.drawer.wing.sharing == Wing.Sharing.SHARED

@@ -10,7 +10,7 @@ from itertools import groupby
 
 from django.db.models import Q
 
-from memories.models import Drawer, DrawerQuerySet, Kind, Origin, Source
+from memories.models import Drawer, DrawerQuerySet, Kind, Origin, Room, Source
 from memories.readers.chats.people.messages import AMONG_PEOPLE
 from memories.readers.chats.tool_traces import EDIT_TOOLS
 from memories.recall import channels
@@ -55,16 +55,28 @@ def latest_sessions(
     latest = prompts.order_by("-occurred_at", "-pk").values_list("source", flat=True)
     sources = Source.objects.in_bulk(ids := list(dict.fromkeys(latest[:PROMPTS_SCANNED]))[:limit])
     sessions = (_read_session(scope, sources[pk], turns_read) for pk in ids if pk in sources)
-    return [session for session in sessions if session.turns]
+    found = [session for session in sessions if session.turns]
+    _give_places(found)
+    return found
 
 
 def _read_session(scope: Scope, source: Source, turns_read: int | None) -> Session:
-    turns = _turns(scope).filter(source=source).with_places()
+    turns = _turns(scope).filter(source=source)
     found = list(turns.order_by("-position", "-pk")[:turns_read])[::-1]
     if len(found) == turns_read:
         opening = turns.filter(position__lt=found[0].position).order_by("position", "pk")
         found = [*opening[:turns_read], *found]
     return Session(source, found)
+
+
+def _give_places(sessions: list[Session]) -> None:
+    """Turns share a few wings and rooms. A join would build them anew for each of thousands."""
+    room_ids = {turn.room_id for session in sessions for turn in session.turns}
+    rooms = Room.objects.select_related("wing").in_bulk(room_ids)
+    for session in sessions:
+        for turn in session.turns:
+            if room := rooms.get(turn.room_id):
+                turn.source, turn.wing, turn.room = session.source, room.wing, room
 
 
 def edits_of(scope: Scope, file: str) -> DrawerQuerySet:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from memories.drawers.duplicates import UNDATED
@@ -72,7 +73,7 @@ class Stated:
             self.start,
         )
 
-    @property
+    @cached_property
     def order(self) -> tuple[datetime, int, int, int]:
         """Sorts statements by when they were made."""
         drawer = self.drawer

@@ -59,13 +59,18 @@ def aim_at_statements(prompt: Floats, model: str) -> tuple[Floats, float]:
     return aim[:-1], float(aim[-1])
 
 
-def replacement_chance(earlier: Said, later: Said) -> float:
-    """Return the chance that the later statement changes, withdraws or finishes the earlier."""
+def replacement_chance(earlier: Said, later: Said, least: float = 0) -> float:
+    """Return the chance that the later statement changes, withdraws or finishes the earlier.
+
+    A pair that cannot reach `least` gets 0, and is spared the comparison.
+    """
     if later.change < LEAST_CHANGE and not _has_new_number(earlier, later):
         return 0  # however alike they are, nothing suggests that they disagree
-    chance = sigmoid(np.dot([*pair_features(earlier, later), 1], weights()["replacement"]))
     focus = min(USUAL_BYTES / max(size(earlier.text), size(later.text)), 1)
-    return min(float(chance), BY_LIKENESS + focus * later.change)
+    if (most := BY_LIKENESS + focus * later.change) < least:
+        return 0
+    chance = sigmoid(np.dot([*pair_features(earlier, later), 1], weights()["replacement"]))
+    return min(float(chance), most)
 
 
 def pair_features(
