@@ -1,22 +1,23 @@
 """Compare Palace with MemPalace 3.11.0: mine the same files, then run the same searches.
 
-python -m benchmarks.peer locomo.json [--exchanges 10000]
+python -m benchmarks.peer locomo.json [--exchanges 2500]
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from benchmarks.support import corpus, locomo
+from benchmarks.support import corpus, locomo, stdio
 from benchmarks.support.driver import Palace, workspace
 from benchmarks.support.mempalace import MemPalace
 
 BLOCK = 25
+OPENING = "<palace-memory>"
 # A label, the pause before each query, and a number of blocks. A pause lets the caches go cold.
-ROUNDS = [("warming up", 0.0, 1), ("back to back", 0.0, 12), ("after a pause", 0.1, 4)]
+ROUNDS = [("warming up", 0.0, 1), ("back to back", 0.0, 8), ("after a pause", 0.1, 2)]
 
 
 def report_mining(palace: Palace, peer: MemPalace, folder: Path, characters: int) -> None:
@@ -29,45 +30,52 @@ def report_mining(palace: Palace, peer: MemPalace, folder: Path, characters: int
     print(
         f"mining {characters:,} characters of {folder.name}: "
         f"Palace {characters / ours:,.0f} a second, MemPalace {characters / theirs:,.0f}: "
-        f"{theirs / ours:.2f}x",
+        f"{theirs / ours:.2f} times as fast",
         flush=True,
     )
 
 
 def report_search(palace: Palace, peer: MemPalace, questions: list[str]) -> None:
-    """Ask each system each question once, for five results. The systems take turns in blocks."""
+    """Ask both systems for five results from all that they hold, through MCP on stdio.
 
-    def timed_peer(question: str) -> float:
-        started = time.perf_counter()
-        if not peer.tool("search", query=question, limit=5)["results"]:
-            raise SystemExit(f"MemPalace found nothing for {question!r}")
-        return time.perf_counter() - started
-
-    systems: dict[str, Callable[[str], float]] = {
-        "Palace": partial(palace.timed_search, limit=5),
-        "MemPalace": timed_peer,
-    }
-    unasked = iter(questions)
-    with peer.serving():
-        palace.serve().wait_until_quiet()
-        drawers = palace.api("GET", "/status")["drawers"]
+    Each is asked each question once, and they take turns in blocks.
+    """
+    drawers, unasked = palace.serve().api("GET", "/status")["drawers"], iter(questions)
+    while palace.api("GET", "/status")["jobs"].keys() & {"pending", "running"}:
+        time.sleep(0.5)
+    with peer.serving(), stdio.connect([palace.command, "mcp"], palace.env, peer.home) as agent:
         print(f"drawers: Palace {drawers:,}, MemPalace {peer.tool('status')['total_drawers']:,}")
+        # Each searches, and tells whether it found anything.
+        systems: dict[str, Callable[[str], object]] = {
+            "Palace": lambda q: OPENING in agent.tool("search", query=q, limit=5, wing="*"),
+            "MemPalace": lambda q: peer.tool("search", query=q, limit=5)["results"],
+        }
         for label, pause, blocks in ROUNDS:
             times: dict[str, list[float]] = {name: [] for name in systems}
+            answered: Counter[str] = Counter()
             for _ in range(blocks):
                 block = list(islice(unasked, BLOCK))
-                for name, timed in systems.items():
+                for name, search in systems.items():
                     time.sleep(0.5)  # for the other's threads to stop spinning
                     for question in block:
                         time.sleep(pause)
-                        times[name].append(1000 * timed(question))
+                        started = time.perf_counter()
+                        answered[name] += bool(search(question))
+                        times[name].append(1000 * (time.perf_counter() - started))
             ours, theirs = map(median, times.values())
-            print(f"{label}: median {ours:.1f} ms against {theirs:.1f} ms, or {ours / theirs:.3f}")
+            print(
+                f"{label}: median {ours:.1f} ms against {theirs:.1f} ms: "
+                f"{theirs / ours:.2f} times as fast. Of {blocks * BLOCK} searches, "
+                f"{answered['Palace']} and {answered['MemPalace']} found something.",
+                flush=True,
+            )
+            if 2 * min(answered.values()) < blocks * BLOCK:
+                raise SystemExit("Most searches found nothing, so these times mean little.")
 
 
 def main() -> None:
     parser = locomo.argument_parser(__doc__)
-    parser.add_argument("--exchanges", type=int, default=10_000, help="MemPalace's drawers")
+    parser.add_argument("--exchanges", type=int, default=2500, help="each has two turns")
     arguments = parser.parse_args()
 
     samples = locomo.read(arguments.file)
@@ -80,6 +88,7 @@ def main() -> None:
             palace.run("embed")  # neither first set-up nor a model's download is timed
             corpus.write_sessions(turns, chats)
             report_mining(palace, peer, chats, sum(len(turn["text"]) for turn in turns))
+            palace.run("organise", "--wing", chats.name)  # or the server would, while it is timed
         report_search(palace, peer, questions[::2])
 
 

@@ -11,6 +11,8 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download
 
+from benchmarks.support import stdio
+
 REQUIREMENTS = ["mempalace==3.11.0", "tokenizers<1"]
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MODEL_FILES = (
@@ -47,26 +49,11 @@ class MemPalace:
     @contextmanager
     def serving(self) -> Iterator[None]:
         """Run MemPalace's MCP server over stdio, for `tool` to call."""
-        with subprocess.Popen(
-            self.command("mempalace-mcp"),
-            env=self.env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-        ) as self._server:
-            self._call("initialize", protocolVersion="2025-06-18", capabilities={})
+        with stdio.connect(self.command("mempalace-mcp"), self.env, self.home) as self._server:
             yield
 
     def tool(self, name: str, **arguments: Any) -> Any:
-        result = self._call("tools/call", name=f"mempalace_{name}", arguments=arguments)
-        return json.loads(result["content"][0]["text"])
-
-    def _call(self, method: str, **parameters: Any) -> Any:
-        assert self._server.stdin and self._server.stdout  # noqa: S101, PT018
-        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
-        print(json.dumps(request), file=self._server.stdin, flush=True)
-        return json.loads(self._server.stdout.readline())["result"]
+        return json.loads(self._server.tool(f"mempalace_{name}", **arguments))
 
     def command(self, program: str) -> list[str]:
         return [str(self.home / "venv/bin" / program), "--palace", str(self.home / "palace")]
