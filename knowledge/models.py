@@ -362,3 +362,15 @@ class Visit(models.Model):
 
     def __str__(self) -> str:
         return f"{self.step} drawer {self.drawer_id}"
+
+
+class Progress(models.Model):
+    """How far a step has come in a wing. Only drawers that were revised later can be due."""
+
+    pk = models.CompositePrimaryKey("wing", "step")
+    wing = models.ForeignKey(Wing, models.CASCADE, related_name="+", db_index=False)
+    step = models.CharField(choices=Visit.Step)
+    history_id = models.BigIntegerField(help_text="The key of a revision of any drawer.")
+
+    def __str__(self) -> str:
+        return f"{self.step} wing {self.wing_id}"

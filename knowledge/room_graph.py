@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import permutations
 from typing import Any, Unpack
 
-from django.db.models import Count
-
 from knowledge.models import Tunnel
 from memories.callers import Caller
+from memories.db import tallies
 from memories.errors import NotFound
-from memories.models import DEFAULT_ROOM, REAL_WORLD, Drawer, Room, Wing
+from memories.models import DEFAULT_ROOM, REAL_WORLD, Room, Wing
 from memories.recall.scope import scope_for
 from memories.scope import PlaceFilter, Scope
 from memories.wings.manage import find_wing
@@ -191,12 +190,10 @@ def _scope_including(caller: Caller, named: list[Wing], world: str, persona: str
 
 
 def _count_drawers(scope: Scope) -> list[tuple[str, str, int]]:
-    groups = list(
-        Drawer.objects.recallable(scope).values_list("room", "also_in").annotate(count=Count("*"))
-    )
-    rooms = Room.objects.select_related("wing").in_bulk({room for room, _further, _count in groups})
+    groups = tallies.count_by_room(scope)
+    rooms = Room.objects.select_related("wing").in_bulk({room for room, _further in groups})
     counts: Counter[tuple[str, str]] = Counter()
-    for room, further, count in groups:
+    for (room, further), count in groups.items():
         for name in (rooms[room].name, *further):
             counts[rooms[room].wing.name, name] += count
     return [(*place, count) for place, count in counts.items()]

@@ -5,6 +5,7 @@ from contacts import sending as contacts
 from diary.narratives import requests as narratives
 from knowledge.organise import schedule as organising_schedule
 from memories import tasks
+from memories.db import tallies
 from memories.models import Job, Watch
 from palace import time_zone
 from palace.backups import schedule
@@ -29,6 +30,7 @@ def organise() -> None:
     time_zone.follow()
     organising_schedule.start_due_jobs()
     narratives.start_daily_diaries()
+    tallies.add_up()
 
 
 def needs_the_server() -> bool:

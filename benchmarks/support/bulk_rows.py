@@ -1,11 +1,12 @@
 """Writing the rows of a bulk load. Django must be loaded first.
 
 Words are indexed by Palace's own code. Vectors are synthetic: the sum of the real model's centred
-vectors for a turn's two sentences, scaled to unit length.
+vectors for a turn's two sentences, scaled to unit length. Each distinct sentence is classified
+once, and is a lasting statement in every turn of the user's that has it.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
@@ -26,9 +27,20 @@ from memories.callers import COMMAND_LINE
 from memories.indexing import postings
 from memories.indexing.centre import centred
 from memories.indexing.vectors import build_index, drop_index, space_for
-from memories.models import Drawer, Embedding, Kind, Posting, Source, VectorSpace
+from memories.models import (
+    Drawer,
+    Embedding,
+    Kind,
+    Origin,
+    Posting,
+    Source,
+    Statement,
+    VectorSpace,
+)
 from memories.providers import embedders
 from memories.providers.base import Vectors
+from memories.sentences.classifier import classify
+from memories.sentences.find import FROM_THE_USER, find_in_message, with_support
 from memories.text.storable import digest
 from memories.wings.manage import get_or_create_room, wing_for_writing
 from palace.database import tables
@@ -37,7 +49,7 @@ from palace.local.home import Home
 
 ROOMS = ("general", "family", "work", "travel", "health", "hobbies", "money")
 CONVERSATIONS_AT_ONCE = 250
-_LARGE_MODELS = [Drawer, Drawer.history.model, Posting, Embedding, Visit]
+_LARGE_MODELS = [Drawer, Drawer.history.model, Posting, Embedding, Statement, Visit]
 
 
 class SyntheticVectors:
@@ -47,6 +59,17 @@ class SyntheticVectors:
         windows = CachedEmbedder(model, sentences).embed_passages(sentences)
         self._rows = centred(np.array([each[0] for each in windows]), space_for(model).centre)
         self._numbers = {sentence: number for number, sentence in enumerate(sentences)}
+        self.statements = {
+            sentence: (label.likeliest(FROM_THE_USER), certainty, found.support, label.change)
+            for sentence in sentences
+            for found in find_in_message(sentence)[:1]
+            if found.is_worth_a_vector
+            for label in [classify(sentence, self.for_sentence(sentence), model.name)]
+            for certainty in [with_support(label.chance(*FROM_THE_USER), found.support)]
+        }
+
+    def for_sentence(self, sentence: str) -> Vectors:
+        return self._rows[self._numbers[sentence]]
 
     def for_turns(self, turns: Sequence[corpus.RecombinedTurn]) -> Vectors:
         pairs = [[self._numbers[sentence] for sentence in turn.sentences] for turn in turns]
@@ -123,7 +146,9 @@ def _store(
         ]
     _copy_drawers(drawers)
     postings.add(drawers)
-    _copy_vectors(drawers, space, vectors.for_turns([each for _, turns in batch for each in turns]))
+    recombined = [each for _, turns in batch for each in turns]
+    _copy_vectors(drawers, space, vectors.for_turns(recombined))
+    _copy_statements(zip(drawers, recombined, strict=True), space, vectors)
 
 
 def _copy_drawers(drawers: list[Drawer]) -> None:
@@ -143,6 +168,35 @@ def _copy_vectors(drawers: list[Drawer], space: VectorSpace, vectors: Vectors) -
         for drawer, vector in zip(drawers, vectors, strict=True):
             packed = HalfVector(vector).to_binary()
             rows.write_row([drawer.pk, drawer.wing_id, space.pk, 0, digest(drawer.text), packed])
+
+
+def _copy_statements(
+    turns: Iterable[tuple[Drawer, corpus.RecombinedTurn]],
+    space: VectorSpace,
+    vectors: SyntheticVectors,
+) -> None:
+    names = (
+        'drawer_id, wing_id, start, "end", kind, certainty, support, change, space_id, vector, '
+        "is_reply, everywhere, is_settled, choice, occurred_at"
+    )
+    types = (
+        "int8 int4 int4 int4 text float8 float8 float8 int2 bytea bool bool bool text timestamptz"
+    )
+    statement = f"COPY memories_statement ({names}) FROM STDIN (FORMAT BINARY)"
+    with connection.cursor() as cursor, cursor.copy(statement) as rows:
+        rows.set_types(types.split())
+        for drawer, turn in turns:
+            stated = [each for each in turn.sentences if each in vectors.statements]
+            for sentence in stated if drawer.origin == Origin.USER else ():
+                start = drawer.text.index(sentence)
+                place = (drawer.pk, drawer.wing_id, start, start + len(sentence))
+                # Mixed with its turn's, as an index keeps equal vectors in one place.
+                mixed = 3 * vectors.for_sentence(sentence) + vectors.for_turns([turn])[0]
+                packed = HalfVector(mixed / np.linalg.norm(mixed)).to_binary()
+                judged = vectors.statements[sentence]
+                rows.write_row(
+                    [*place, *judged, space.pk, packed, False, False, True, "", drawer.occurred_at]
+                )
 
 
 def _give_first_revisions() -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 
 from knowledge.extraction import prompt, store, validate
 from knowledge.organise import visits
@@ -24,7 +24,7 @@ from memories.recall.readings import is_pleasantry
 from memories.text.locators import PROSE_KEYS
 
 EXTRACT_JOB = "extract"
-DRAWERS_AT_ONCE = 400
+DRAWERS_AT_ONCE, SOURCES_AT_ONCE = 400, 200
 
 _TURNS_AND_NOTES = Q(kind__in=[Kind.TURN, *NOTE_KINDS]) & ~Q(
     origin__in=[Origin.TOOL, Origin.DOCUMENT]
@@ -52,19 +52,30 @@ def extractable_drawers(wing_id: int | None, *, documents: bool = False) -> Quer
 
 
 def _due_batches(job: Job) -> Iterator[list[Drawer]]:
-    due = visits.unvisited(
-        extractable_drawers(job.wing_id, documents=job.payload.get("documents", False)),
-        Step.EXTRACT,
-    )
-    job.total = job.done + due.count()
-    sources = due.values_list("source").annotate(newest=Max("occurred_at")).order_by("-newest")
-    for source_id, _ in sources:
-        own = due.filter(source=source_id).select_related("wing", "room")
-        in_order = own.order_by("position", "pk")
+    """The job keeps a list of its next sources, so that a slice need not look through the wing."""
+    drawers = extractable_drawers(job.wing_id, documents=job.payload.get("documents", False))
+    read: set[int | None] = set()
+    while sources := job.payload.get("sources") or _choose_sources(job, drawers, read):
+        own = visits.unvisited(drawers, Step.EXTRACT).filter(source=sources[0])
+        in_order = own.select_related("wing", "room").order_by("position", "pk")
         ids = list(in_order.values_list("pk", flat=True))
         for start in range(0, len(ids), DRAWERS_AT_ONCE):
             some = list(in_order.filter(pk__in=ids[start : start + DRAWERS_AT_ONCE]))
             yield from _split_into_batches(visits.skip_unchanged(some, Step.EXTRACT))
+        read.add(sources.pop(0))
+    visits.note_progress(extractable_drawers(job.wing_id), job.wing_id, Step.EXTRACT)
+
+
+def _choose_sources(job: Job, drawers: QuerySet[Drawer], read: set[int | None]) -> list[int | None]:
+    if job.payload.get("documents"):  # the wing's progress says nothing of these
+        due = visits.unvisited(drawers, Step.EXTRACT)
+    else:
+        due = visits.due(drawers, job.wing_id, Step.EXTRACT)
+    grouped = due.values_list("source").annotate(count=Count("pk"), newest=Max("occurred_at"))
+    counts = {pk: count for pk, count, _ in grouped.order_by("-newest") if pk not in read}
+    job.total = job.done + sum(counts.values())
+    job.payload["sources"] = list(counts)[:SOURCES_AT_ONCE]
+    return job.payload["sources"]
 
 
 def _split_into_batches(drawers: list[Drawer]) -> Iterator[list[Drawer]]:

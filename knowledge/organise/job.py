@@ -42,6 +42,7 @@ def organise(*, caller: Caller, wing: str, mine: bool = False) -> Job:
     """Queue a job that groups a wing's drawers into topic families and looks for duplicates and
     conflicts. With `mine`, the folders that the wing was mined from are read again first."""
     home = find_wing(caller, wing)
+    visits.forget_progress(home.pk, [Step.COMPARE, Step.GROUP])
     return request_job(ORGANISE_JOB, home.pk, folders=_mined_folders(home) if mine else [])
 
 
@@ -92,7 +93,7 @@ def _run_steps(job: Job) -> Iterator[None]:
     """Yield after each committed step, so that the next slice can resume from the database."""
     yield from _mine_again(job)
     drawers = visits.organisable_drawers(job.wing_id)
-    for batch, left in visits.due_batches(drawers, Step.COMPARE, rules.BATCH):
+    for batch, left in visits.due_batches(drawers, job.wing_id, Step.COMPARE, rules.BATCH):
         retry_on_deadlock(partial(_compare, batch))
         job.done, job.total = job.done + len(batch), job.done + len(batch) + left
         yield
@@ -103,10 +104,14 @@ def _run_steps(job: Job) -> Iterator[None]:
         yield
     if space := serving_space():
         embedded = drawers.exclude(pk__in=space.pending.values("drawer"))
-        for batch, left in visits.due_batches(embedded, Step.GROUP, grouping.BATCH_SIZE):
+        for batch, left in visits.due_batches(
+            embedded, job.wing_id, Step.GROUP, grouping.BATCH_SIZE
+        ):
             grouping.group_drawers(batch, space)
             job.done, job.total = job.done + len(batch), job.done + len(batch) + left
             yield
+    for step in (Step.COMPARE, Step.GROUP):
+        visits.note_progress(drawers, job.wing_id, step)
     titler = titles.Titler(job.wing_id)
     for family in titles.families_to_retitle(job.wing_id):
         titler.retitle(family)

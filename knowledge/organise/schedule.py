@@ -26,17 +26,17 @@ def start_due_jobs() -> None:
     roles = set(ModelRole.objects.values_list("role", flat=True))
     for wing in _changed_wings(roles):
         open_kinds = set(wing.jobs.open().values_list("kind", flat=True))
-        wanted = {
-            ORGANISE_JOB: visits.unvisited(visits.organisable_drawers(wing.pk), Step.GROUP)[
-                ENOUGH_CHANGES - 1 :
-            ]
-        }
+        drawers = visits.organisable_drawers(wing.pk)
+        if ORGANISE_JOB not in open_kinds:
+            for step in (Step.COMPARE, Step.GROUP):
+                visits.note_progress(drawers, wing.pk, step)
+        wanted = {ORGANISE_JOB: visits.due(drawers, wing.pk, Step.GROUP)[ENOUGH_CHANGES - 1 :]}
         # Nothing of a private wing goes to a language model unless the owner asks for it.
         if wing.sharing != Wing.Sharing.PRIVATE:
-            if Purpose.EXTRACTION in roles:
-                wanted[extraction.EXTRACT_JOB] = visits.unvisited(
-                    extraction.extractable_drawers(wing.pk), Step.EXTRACT
-                )
+            if Purpose.EXTRACTION in roles and extraction.EXTRACT_JOB not in open_kinds:
+                drawers = extraction.extractable_drawers(wing.pk)
+                visits.note_progress(drawers, wing.pk, Step.EXTRACT)
+                wanted[extraction.EXTRACT_JOB] = visits.due(drawers, wing.pk, Step.EXTRACT)
             if Purpose.CONFLICT in roles:
                 wanted[judge.JUDGE_JOB] = visits.unvisited(
                     judge.drawers_to_judge(wing.pk), Step.JUDGE

@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, Max, Min, OuterRef, QuerySet
+from django.db.models.expressions import RawSQL
 
-from knowledge.models import Visit
+from knowledge.models import Progress, Visit
+from memories.db.locks import lock_until_commit
+from memories.db.prepared import fetch
 from memories.errors import BadReply
 from memories.jobs import MAX_ATTEMPTS
 from memories.models import Drawer, Job, Kind, Status, Wing
@@ -19,6 +22,16 @@ Step = Visit.Step
 
 # After this many failed batches the model is at fault, and going on would only cost more.
 FAULTS_IN_A_ROW = 3
+
+# Through an array, so that the planner starts from these few whatever it expects of their number.
+_REVISED_SINCE = """SELECT unnest(ARRAY(
+    SELECT id FROM memories_historicaldrawer WHERE wing_id = %s AND history_id > %s
+))"""
+_OTHER_WRITERS = """
+SELECT 1 FROM pg_locks JOIN pg_database ON database = pg_database.oid
+WHERE datname = current_database() AND relation = 'memories_historicaldrawer'::regclass
+    AND mode = 'RowExclusiveLock' AND pid <> pg_backend_pid()
+"""
 
 
 def organisable_drawers(wing_id: int | None) -> QuerySet[Drawer]:
@@ -33,11 +46,48 @@ def unvisited(drawers: QuerySet[Drawer], step: Step) -> QuerySet[Drawer]:
     return drawers.filter(~Exists(seen))
 
 
+def due(drawers: QuerySet[Drawer], wing_id: int | None, step: Step) -> QuerySet[Drawer]:
+    """Keep the unvisited among a wing's drawers, reading only those that were revised lately."""
+    if reached := _reached(wing_id, step):
+        drawers = drawers.filter(pk__in=RawSQL(_REVISED_SINCE, [wing_id, reached]))  # noqa: S611
+    return unvisited(drawers, step)
+
+
+@transaction.atomic
+def note_progress(drawers: QuerySet[Drawer], wing_id: int | None, step: Step) -> None:
+    """Remember up to which revision nothing is due. `drawers` must be all that the step reads."""
+    lock_until_commit(f"progress of wing {wing_id}")
+    revisions = Drawer.history.order_by()
+    newest = revisions.aggregate(last=Max("pk", default=0))["last"]
+    # An open transaction may yet commit an earlier revision than the newest that can be seen.
+    if fetch(_OTHER_WRITERS):
+        return
+    later = revisions.filter(wing=wing_id, pk__gt=_reached(wing_id, step))
+    waiting = later.filter(id__in=due(drawers, wing_id, step).values("pk"))
+    # With a sum, the planner cannot choose to walk all revisions in the order of their keys.
+    before_first = waiting.aggregate(last=Min(F("pk") - 1, default=newest))["last"]
+    if wing := Wing.objects.filter(pk=wing_id or 0).first():
+        reached = {"history_id": min(before_first, newest)}
+        Progress.objects.update_or_create(wing=wing, step=step, defaults=reached)
+
+
+def forget_progress(wing_id: int | None, steps: Iterable[Step] = Step) -> None:
+    """Have the whole wing looked through again, as drawers became due without a revision."""
+    with transaction.atomic():
+        lock_until_commit(f"progress of wing {wing_id}")
+        Progress.objects.filter(wing=wing_id, step__in=steps).delete()
+
+
+def _reached(wing_id: int | None, step: Step) -> int:
+    progress = Progress.objects.filter(wing=wing_id, step=step)
+    return progress.values_list("history_id", flat=True).first() or 0
+
+
 def due_batches(
-    drawers: QuerySet[Drawer], step: Step, size: int
+    drawers: QuerySet[Drawer], wing_id: int | None, step: Step, size: int
 ) -> Iterator[tuple[list[Drawer], int]]:
     """Yield batches of due drawers, oldest first, each with the number of drawers left after it."""
-    ids = list(unvisited(drawers, step).order_by("pk").values_list("pk", flat=True))
+    ids = sorted(due(drawers, wing_id, step).values_list("pk", flat=True))
     for start in range(0, len(ids), size):
         some = drawers.filter(pk__in=ids[start : start + size])
         batch = list(some.select_related("wing").order_by("pk"))
@@ -79,12 +129,14 @@ def record_visits(drawers: Iterable[Drawer], step: Step, *, has_failed: bool = F
     save(build_visit(drawer, step, has_failed=has_failed) for drawer in drawers)
 
 
-def mark_for_comparing(absorbed: Wing, **signal: Any) -> None:
+def mark_for_comparing(absorbed: Wing, target: Wing, **signal: Any) -> None:
     """Make a merged wing's drawers due for comparing with those of their new wing.
 
     A merge writes no revisions, so the drawers would not become due by themselves.
     """
     Visit.objects.filter(drawer__wing=absorbed, step=Step.COMPARE).update(revision=0)
+    for wing in (absorbed, target):
+        forget_progress(wing.pk)
 
 
 def save(visits: Iterable[Visit]) -> None:
@@ -162,8 +214,10 @@ def _content_hash(drawer: Drawer) -> str:
     return hash_in_scope(drawer.text, drawer)
 
 
+@transaction.atomic
 def _clear_failures(wing_id: int | None, step: Step) -> None:
-    Visit.objects.filter(drawer__wing=wing_id, step=step, has_failed=True).delete()
+    if Visit.objects.filter(drawer__wing=wing_id, step=step, has_failed=True).delete()[0]:
+        forget_progress(wing_id, [step])
 
 
 def _is_private(wing_id: int | None) -> bool:

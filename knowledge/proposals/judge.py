@@ -49,7 +49,8 @@ def judge(job: Job, deadline: float) -> bool:
     """Run one slice of the job. Returns whether the job is finished."""
 
     def batches() -> Iterator[list[Drawer]]:
-        for batch, left in visits.due_batches(drawers_to_judge(job.wing_id), Step.JUDGE, 1):
+        drawers = drawers_to_judge(job.wing_id)
+        for batch, left in visits.due_batches(drawers, job.wing_id, Step.JUDGE, 1):
             job.total = job.done + left + 1
             yield from filter(None, [batch])
 
@@ -63,10 +64,10 @@ def drawers_to_judge(wing_id: int | None) -> QuerySet[Drawer]:
     """Return the wing's notes and facts, and any other drawers that a rule has flagged."""
     by_rule = Proposal.objects.filter(state=Proposal.State.OPEN, judged_by="").values("second")
     challengers = Conflict.objects.filter(state=Conflict.State.OPEN).values("challenger")
-    chosen = (Q(status=Status.ACTIVE) & (pairs.NOTES_AND_FACTS | Q(pk__in=by_rule))) | Q(
-        pk__in=challengers
-    )
-    return Drawer.objects.filter(chosen, wing=wing_id)
+    active = Drawer.objects.filter(wing=wing_id, status=Status.ACTIVE).values("pk")
+    # A union, as with OR every drawer of the wing would be tested.
+    chosen = active.filter(pairs.NOTES_AND_FACTS).union(active.filter(pk__in=by_rule), challengers)
+    return Drawer.objects.filter(pk__in=chosen, wing=wing_id)
 
 
 def _judge_drawer(endpoint: Endpoint, batch: list[Drawer]) -> None:

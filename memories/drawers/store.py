@@ -12,7 +12,7 @@ from simple_history.utils import bulk_create_with_history
 from memories.changes import current_actor, current_change
 from memories.db import audit, signals
 from memories.indexing import postings, statements, vectors
-from memories.models import Doubt, Drawer, Evidence, Status
+from memories.models import Doubt, Drawer, Evidence, Statement, Status
 
 _COLUMNS = ", ".join(f'"{field.column}"' for field in Drawer._meta.concrete_fields)
 # simple-history's bulk write would carry every text to Python and back.
@@ -119,6 +119,8 @@ def revise(drawer_ids: Collection[int], *, reason: str, **changes: Any) -> None:
     if not drawer_ids:
         return
     write_revisions(drawer_ids, reason, **changes)
+    if "occurred_at" in changes:
+        Statement.objects.filter(drawer__in=drawer_ids).update(occurred_at=changes["occurred_at"])
     if changes.keys() & {"text", "wing_id"}:
         drawers = list(Drawer.objects.filter(pk__in=drawer_ids).select_related("source"))
         postings.replace(drawers)

@@ -198,7 +198,7 @@ def _read_earlier_parts(drawer: Drawer) -> str:
 
 def _build(drawer: Drawer, found: Found, choice: str) -> Statement:
     row = Statement(drawer=drawer, wing_id=drawer.wing_id, choice=choice, **found.span._asdict())
-    row.support = found.support
+    row.support, row.occurred_at = found.support, drawer.occurred_at
     if choice:
         row.everywhere, row.is_settled = choice == Holds.EVERYWHERE, True
     elif not _may_hold_everywhere(drawer):

@@ -21,6 +21,7 @@ from memories.indexing import statements
 from memories.indexing.centre import centred, find_centre
 from memories.indexing.code import text_to_embed
 from memories.models import Drawer, Embedding, Kind, PendingEmbedding, Statement, VectorSpace
+from memories.models.statements import CHANGES, OF_THE_USER
 from memories.providers import embedders
 from memories.providers.base import Embedder
 from memories.text.storable import digest
@@ -28,6 +29,12 @@ from memories.text.storable import digest
 LEAST_BUILD_BYTES = 64 << 20
 LINK_BYTES = 900  # what the graph takes for each vector, besides the vector
 SHARED_MEMORY = "/dev/shm"  # noqa: S108
+# Each space has these HNSW indexes, over the rows of a table that meet a condition.
+INDEXED = {
+    "embedding": ("memories_embedding", "true"),
+    "statement": ("memories_statement", OF_THE_USER),
+    "change": ("memories_statement", CHANGES),
+}
 
 
 def space_for(embedder: Embedder) -> VectorSpace:
@@ -77,13 +84,14 @@ def _wait_for_writers() -> None:
     connection.check_constraints()  # an index cannot change while checks on its table are deferred
 
 
-def index_name(space: VectorSpace) -> str:
-    return f"embedding_hnsw_{space.pk}_{space.dimensions}"
+def index_name(space: VectorSpace, of: str = "embedding") -> str:
+    return f"{of}_hnsw_{space.pk}_{space.dimensions}"
 
 
 def has_index(space: VectorSpace) -> bool:
     with connection.cursor() as cursor:
-        cursor.execute("SELECT to_regclass(%s)", [index_name(space)])
+        found = "SELECT bool_and(to_regclass(name) IS NOT NULL) FROM unnest(%s::text[]) name"
+        cursor.execute(found, [[index_name(space, each) for each in INDEXED]])
         return bool(cursor.fetchone()[0])
 
 
@@ -94,11 +102,12 @@ def build_index(space: VectorSpace) -> None:
         if settings.PALACE_EMBEDDED_DATABASE:  # the memory of another machine is not known here
             for name, value in _room_to_build(space).items():
                 cursor.execute("SELECT set_config(%s, %s, true)", [name, value])
-        cursor.execute(
-            f"CREATE INDEX IF NOT EXISTS {index_name(space)} ON memories_embedding "
-            f"USING hnsw ((vector::halfvec({space.dimensions})) halfvec_ip_ops) "
-            f"WHERE space_id = {space.pk}"
-        )
+        for name, (table, condition) in INDEXED.items():
+            cursor.execute(
+                f"CREATE INDEX IF NOT EXISTS {index_name(space, name)} ON {table} "
+                f"USING hnsw ((vector::halfvec({space.dimensions})) halfvec_ip_ops) "
+                f"WHERE space_id = {space.pk} AND {condition}"
+            )
 
 
 def _room_to_build(space: VectorSpace) -> dict[str, str]:
@@ -115,7 +124,7 @@ def _room_to_build(space: VectorSpace) -> dict[str, str]:
 
 def drop_index(space: VectorSpace) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(f"DROP INDEX IF EXISTS {index_name(space)}")
+        cursor.execute(f"DROP INDEX IF EXISTS {', '.join(index_name(space, x) for x in INDEXED)}")
 
 
 EMBED_JOB = "embed"

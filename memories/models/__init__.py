@@ -2,7 +2,7 @@ from memories.models.audit import AuditEntry
 from memories.models.captures import Capture
 from memories.models.drawers import HOLDING, Doubt, Drawer, DrawerQuerySet, Kind, Origin, Status
 from memories.models.evidence import Evidence, Relation
-from memories.models.indexes import Embedding, PendingEmbedding, Posting, VectorSpace
+from memories.models.indexes import Embedding, PendingEmbedding, Posting, Tally, VectorSpace
 from memories.models.jobs import Job
 from memories.models.media import Medium
 from memories.models.roles import ModelRole, Purpose, Usage
@@ -38,6 +38,7 @@ __all__ = [
     "Source",
     "Statement",
     "Status",
+    "Tally",
     "Tombstone",
     "Usage",
     "VectorSpace",

@@ -1,5 +1,6 @@
 """What several models share: public ids, revisions and closed sets of values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import models
@@ -28,10 +29,14 @@ class Signed(models.Model):
 
 
 class _Revisions(HistoricalRecords):
+    def __init__(self, indexes: Sequence[models.Index] = (), **options: Any) -> None:
+        super().__init__(**options)
+        self._indexes = indexes
+
     def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
         # With `db_index`, Django would add a second index for LIKE.
         by_change = models.Index(fields=["history_change"])
-        return {**super().get_meta_options(model), "indexes": [by_change]}
+        return {**super().get_meta_options(model), "indexes": [by_change, *self._indexes]}
 
     def post_delete(self, instance: models.Model, using: str | None = None, **_: Any) -> None:
         """Write no revision for a deletion. Code that deletes rows also deletes their revisions."""

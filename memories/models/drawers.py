@@ -95,6 +95,16 @@ OPEN, CLOSED = "open", ("kept", "dropped")  # the states of a commitment
 USUAL_IMPORTANCE = 0.5
 # Somebody chose to keep these, so wake-up considers them however old they are.
 STANDS_OUT = Q(kind__in=NOTE_KINDS) | Q(pinned=True) | Q(importance__gt=USUAL_IMPORTANCE)
+# Nearly all drawers are of this sort, and the database keeps a `Tally` of them as they are written.
+TALLIED = Q(
+    kind__in=[Kind.TURN, Kind.PASSAGE],
+    world=REAL_WORLD,
+    persona="",
+    also_in=[],
+    valid_from__isnull=True,
+    valid_to__isnull=True,
+)
+UNTALLIED = Q(status=Status.ACTIVE) & ~TALLIED
 
 
 def of_kinds(names: Collection[str]) -> Q:
@@ -215,7 +225,10 @@ class Drawer(PublicModel):
     revision = models.PositiveIntegerField(_("revision"), default=1)
 
     objects = DrawerQuerySet.as_manager()
-    history = revisions(no_db_index=["uid", "superseded_by"])
+    history = revisions(
+        no_db_index=["uid", "superseded_by", "wing"],
+        indexes=[models.Index(fields=["wing", "history_id"], name="revision_by_wing")],
+    )
 
     class Meta:
         verbose_name = _("memory")
@@ -236,6 +249,7 @@ class Drawer(PublicModel):
             models.Index(
                 fields=["status", "id"], condition=~Q(status=Status.ACTIVE), name="drawer_set_aside"
             ),
+            models.Index(fields=["wing"], condition=UNTALLIED, name="drawer_untallied"),
             models.Index(fields=["origin"], name="drawer_by_origin"),
             GinIndex(fields=["tags"], name="drawer_by_tag"),
             GinIndex(fields=["also_in"], name="drawer_by_further_room"),

@@ -98,3 +98,19 @@ class PendingEmbedding(models.Model):
 
     def __str__(self) -> str:
         return f"drawer {self.drawer_id} in space {self.space_id}"
+
+
+class Tally(models.Model):
+    """A change in the number of a room's active drawers that are `TALLIED`.
+
+    Triggers on the drawers' table write these, so that no way of writing can miss one. They only
+    add rows, so that writers never wait for each other.
+    """
+
+    # Not foreign keys, as the last change to a room may be written while it is being deleted.
+    wing = models.IntegerField()
+    room = models.BigIntegerField()
+    drawers = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.drawers:+} in room {self.room}"

@@ -7,6 +7,12 @@ from memories.models.drawers import Drawer
 from memories.models.indexes import VectorSpace
 from memories.models.wings import Wing
 
+# The statements that searches read, as SQL. Indexes cover just these rows, so a wider condition
+# needs a migration that builds them again.
+OF_THE_USER = "certainty >= 0.15 AND NOT is_reply"
+CHANGES = "certainty >= 0.15 AND change >= 0.2"
+_NEWEST = (models.F("occurred_at").desc(nulls_last=True), models.F("id").desc())
+
 
 class Statement(models.Model):
     """One sentence of a drawer that may state a rule, preference, fact, decision, task or result.
@@ -32,12 +38,24 @@ class Statement(models.Model):
         VectorSpace, models.SET_NULL, related_name="+", null=True, db_index=False
     )
     vector = HalfVectorField(null=True)
+    occurred_at = models.DateTimeField(null=True, help_text="A copy of its drawer's.")
 
     class Meta:
         indexes = [
             models.Index(
                 fields=["wing"], condition=models.Q(everywhere=True), name="statement_everywhere"
-            )
+            ),
+            models.Index(
+                "wing", "everywhere", "kind", "is_reply", *_NEWEST, name="statement_by_time"
+            ),
+            models.Index(
+                "wing",
+                "everywhere",
+                *_NEWEST,
+                condition=models.Q(change__gte=0.2),
+                name="statement_that_changes",
+            ),
+            models.Index(fields=["wing"], condition=~models.Q(choice=""), name="statement_chosen"),
         ]
 
     def __str__(self) -> str:

@@ -4,13 +4,12 @@ import math
 import re
 from collections.abc import Mapping
 
-from django.core.cache import cache
-
+from memories.db.prepared import fetch, restore
 from memories.indexing.postings import WEIGHT_SCALE
 from memories.models import DrawerQuerySet, VectorSpace
 from memories.providers.base import Vectors
 from memories.recall.query import Question
-from memories.recall.sql import LARGE_COUNT_SECONDS, Candidate, Candidates, ScopeSql
+from memories.recall.sql import Candidate, Candidates, ScopeSql, estimated_rows
 from memories.text.terms import terms_of
 
 _SCORES = """
@@ -74,10 +73,12 @@ def _most_for_each(sizes: list[int], effort: int) -> int | None:
 
 EXACT_SCAN_DRAWERS = 5000
 LARGEST_EXACT_SHARE, LARGEST_EXACT_SCAN = 1 / 6, 150_000
-ROUGH_SAVING = 6
+ROUGH_EXACT_SCAN = 2500
+MOST_VISITS, ROUGH_VISITS = 50_000, 6000  # to the nodes of the graph
 USUAL_WIDTH = 120
 DRAWERS_PER_WIDTH = 250
 
+_SPACE = [field.attname for field in VectorSpace._meta.concrete_fields]
 _ALLOWED = "LATERAL (SELECT * FROM ({recallable}) allowed WHERE allowed.id = drawer_id LIMIT 1)"
 _SCAN_THEN_CHECK = f"""
 SELECT drawer.*, -distance FROM (
@@ -98,7 +99,7 @@ ORDER BY cosine DESC
 _HNSW = f"""
 SELECT drawer.*, -(vector::halfvec(DIMENSIONS) <#> %(query)s::halfvec)
 FROM memories_embedding, {_ALLOWED} drawer
-WHERE space_id = SPACE AND {{wings}}
+WHERE space_id = SPACE AND {{wings}} AND REACH
 ORDER BY vector::halfvec(DIMENSIONS) <#> %(query)s::halfvec LIMIT MOST
 """
 
@@ -114,12 +115,14 @@ class Meaning:
     def best(self, scope_sql: ScopeSql, limit: int, *, roughly: bool = False) -> Candidates:
         """Return the nearest drawers, each with the cosine of its nearest window.
 
-        `roughly` is for a secondary search. It uses the index sooner, and searches less of it.
+        `roughly` is for a secondary search. Its work has a bound, so it may return fewer.
         """
         asked = {"query": self.literal, "space": self.space.pk, "limit": limit}
         if _needs_the_index(scope_sql, roughly):
-            _set_width(scope_sql, roughly)
-            found = scope_sql.candidates(_written_out(_HNSW, self.space, limit), query=self.literal)
+            sql = _HNSW.replace("REACH", _reach(scope_sql, roughly))
+            found = scope_sql.candidates(_written_out(sql, self.space, limit), query=self.literal)
+            if roughly:
+                return found
         elif not scope_sql.scope.is_narrowed:
             found = scope_sql.candidates(_SCAN_THEN_CHECK, **asked)
         else:
@@ -131,12 +134,12 @@ class Meaning:
 
 
 def vector_literal(vector: Vectors) -> str:
-    return f"[{','.join(map('{:.5f}'.format, vector.tolist()))}]"
+    return f"[{('%.5f,' * len(vector) % tuple(vector.tolist()))[:-1]}]"
 
 
 def serving_space() -> VectorSpace | None:
-    serving = VectorSpace.objects.raw("SELECT * FROM memories_vectorspace WHERE serving")
-    return next(iter(serving), None)
+    rows = fetch(f"SELECT {', '.join(_SPACE)} FROM memories_vectorspace WHERE serving")
+    return restore(VectorSpace, zip(_SPACE, rows[0], strict=True)) if rows else None
 
 
 def _written_out(sql: str, space: VectorSpace, limit: int) -> str:
@@ -155,24 +158,29 @@ def _needs_the_index(scope_sql: ScopeSql, roughly: bool) -> bool:
     # In a very large graph even the widest search misses neighbours of so small a share.
     sparse = min(LARGEST_EXACT_SHARE * whole, LARGEST_EXACT_SCAN)
     even = int(max(math.sqrt(EXACT_SCAN_DRAWERS * whole), sparse))
-    if roughly:
-        even = max(even // ROUGH_SAVING, EXACT_SCAN_DRAWERS)
+    even = ROUGH_EXACT_SCAN if roughly else even
     if scope_sql.size <= even:
         return False
     return not scope_sql.scope.is_narrowed or scope_sql.drawers[even : even + 1].exists()
 
 
-def _set_width(scope_sql: ScopeSql, roughly: bool) -> None:
+def searched_within(width: int, visits: int = MOST_VISITS) -> str:
+    """Return a condition that is always true, and sets how far its query searches an HNSW graph."""
+    settings = {"ef_search": width, "max_scan_tuples": visits}
+    calls = (f"set_config('hnsw.{name}', '{value}', true)" for name, value in settings.items())
+    return f"(SELECT {' || '.join(calls)}) IS NOT NULL"
+
+
+def _reach(scope_sql: ScopeSql, roughly: bool) -> str:
     """A larger graph needs a wider search to find the same share of the true neighbours."""
-    if (width := min(_palace_size(scope_sql) // DRAWERS_PER_WIDTH, 1000)) > USUAL_WIDTH:
-        width = max(width // ROUGH_SAVING, USUAL_WIDTH) if roughly else width
-        scope_sql.rows("SELECT set_config('hnsw.ef_search', %(width)s, false)", width=str(width))
+    if roughly:
+        return searched_within(USUAL_WIDTH, ROUGH_VISITS)
+    width = min(_palace_size(scope_sql) // DRAWERS_PER_WIDTH, 1000)
+    return searched_within(max(width, USUAL_WIDTH))
 
 
 def _palace_size(scope_sql: ScopeSql) -> int:
-    estimate = "SELECT reltuples FROM pg_class WHERE oid = 'memories_drawer'::regclass"
-    total = cache.get_or_set("drawers", lambda: scope_sql.rows(estimate)[0][0], LARGE_COUNT_SECONDS)
-    return max(int(total or 0), scope_sql.size)
+    return max(estimated_rows("memories_drawer"), scope_sql.size)
 
 
 LIMIT = 30

@@ -1,24 +1,19 @@
-"""Reading drawers with their vectors, in one prepared statement.
-
-The ORM takes longer to build such a query than PostgreSQL takes to answer it.
-"""
+"""Reading drawers with their vectors, in one prepared statement."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from django.db.models import Model
 
+from memories.db.prepared import restore
 from memories.models import Drawer, Room, Source, VectorSpace, Wing
 from memories.providers.base import Vectors
 from memories.recall.history import as_believed
 from memories.recall.hits import Hit
 from memories.recall.sql import ScopeSql
 
-Built = dict[tuple[type[Model], Any], Model]
-
-# Each list is in the order of its model's fields. Any other field is fetched if it is ever used.
+# Any other field is fetched if it is ever used.
 _COLUMNS: dict[type[Model], list[str]] = {
     Drawer: [field.attname for field in Drawer._meta.concrete_fields],
     Wing: ["id", "name", "sharing"],
@@ -49,9 +44,8 @@ def load(hits: Sequence[Hit], scope_sql: ScopeSql, space: VectorSpace | None) ->
     if not by_id:
         return list(hits)
     present = set()
-    built: Built = {}
     for *columns, vector in scope_sql.rows(_READ, ids=list(by_id), space=space and space.pk):
-        drawer = build_drawer(iter(columns), built)
+        drawer = build_drawer(iter(columns))
         present.add(drawer.pk)
         by_id[drawer.pk].drawer, by_id[drawer.pk].vector = drawer, parse_vector(vector)
     if scope_sql.scope.known_at:
@@ -60,19 +54,13 @@ def load(hits: Sequence[Hit], scope_sql: ScopeSql, space: VectorSpace | None) ->
     return [hit for hit in hits if hit.is_read]
 
 
-def build_drawer(columns: Iterator[Any], built: Built) -> Drawer:
-    """Make a drawer, with its wing, room and source, from the values of `DRAWER_COLUMNS`.
-
-    The drawers of one query share `built`, because making a model's instance is slow.
-    """
-    rows: list[Any] = []
-    for model, names in _COLUMNS.items():
-        values = list(islice(columns, len(names)))
-        if model is Drawer or (model, values[0]) not in built:
-            built[model, values[0]] = model.from_db("default", names, values)
-        rows.append(built[model, values[0]])
-    drawer, drawer.wing, drawer.room, source = rows
-    drawer.source = source if source.pk else None
+def build_drawer(columns: Iterator[Any]) -> Drawer:
+    """Make a drawer, with its wing, room and source, from the values of `DRAWER_COLUMNS`."""
+    rows: list[Any] = [
+        restore(model, zip(names, columns, strict=False)) for model, names in _COLUMNS.items()
+    ]
+    drawer, wing, room, source = rows
+    drawer._state.fields_cache.update(wing=wing, room=room, source=source if source.id else None)
     return drawer
 
 

@@ -8,9 +8,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memories.callers import Caller
+from memories.db.prepared import fetch
 from memories.models import Drawer, Room, Wing
 from memories.scope import REAL_WORLD, Scope, Tense
 from memories.text.periods import Period
+
+_WINGS = "SELECT id, sharing, upper(name) = upper(%(name)s) FROM memories_wing"
 
 
 class Filters(TypedDict, total=False):
@@ -54,14 +57,21 @@ def scope_for(
     `shared` adds the shared wings, and the statements of other wings that hold everywhere. A scope
     never has a wing that the caller may not see.
     """
-    visible = Wing.objects.visible_to(caller)
-    not_private = visible.exclude(sharing=Wing.Sharing.PRIVATE).order_by()
-    sharing = dict(not_private.values_list("pk", "sharing")) if shared or not wing else {}
+    wings = [
+        row
+        for row in fetch(_WINGS, name=wing)
+        if caller.wing_ids is None or row[0] in caller.wing_ids
+    ]
+    sharing = {
+        pk: each for pk, each, _ in wings if each != Wing.Sharing.PRIVATE and (shared or not wing)
+    }
     wing_ids, notes = set(sharing), []
     if wing:
         wing_ids = {pk for pk in sharing if sharing[pk] == Wing.Sharing.SHARED}
-        if found := visible.named(wing):
-            wing_ids.add(found.pk)
+        if found := [pk for pk, _, is_named in wings if is_named]:
+            wing_ids.update(found)
+        elif renamed := Wing.objects.visible_to(caller).named(wing):
+            wing_ids.add(renamed.pk)
         else:
             notes.append(f"No wing is named {wing!r}.")
     rooms = None

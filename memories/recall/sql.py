@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-import psycopg
 from django.core.cache import cache
 from django.db import connection
 
+from memories.db import tallies
+from memories.db.prepared import fetch
 from memories.models import Drawer, DrawerQuerySet
 from memories.scope import Scope
 from memories.text.periods import Period
@@ -18,6 +19,8 @@ from memories.text.storable import digest
 # Counts above this change slowly in proportion, and cost enough to be worth remembering.
 LARGE_COUNT = 2000
 LARGE_COUNT_SECONDS = 300
+# Counting stops here, and a larger number is estimated.
+MOST_COUNTED = 20_000
 
 _ANY_TIME = datetime.min.replace(tzinfo=UTC)
 _COUNTS = """
@@ -27,6 +30,15 @@ SELECT term, (
     ) holders
 )
 FROM unnest(%(terms)s::text[], %(most)s::int[]) AS asked (term, most)
+"""
+_SIZE = "SELECT count(*) FROM (SELECT FROM memories_drawer WHERE {wings} LIMIT %(most)s) d"
+# The share of all drawers that have each of the commonest terms, from the planner's statistics.
+_SHARES = """
+SELECT term, frequency * postings.reltuples / greatest(drawers.reltuples, 1)
+FROM pg_stats, unnest(most_common_vals::text::text[], most_common_freqs) common (term, frequency),
+    pg_class postings, pg_class drawers
+WHERE tablename = 'memories_posting' AND attname = 'term' AND term = ANY(%(terms)s)
+    AND postings.oid = 'memories_posting'::regclass AND drawers.oid = 'memories_drawer'::regclass
 """
 
 
@@ -65,19 +77,14 @@ class ScopeSql:
     def drawers(self) -> DrawerQuerySet:
         return Drawer.objects.recallable(self.scope)
 
-    def rows(self, template: str, *, prepare: bool = True, **values: Any) -> list[tuple[Any, ...]]:
-        """Run SQL in which {wings} is a condition, and {recallable} a subquery of candidates.
+    def rows(self, template: str, **values: Any) -> list[tuple[Any, ...]]:
+        """Fetch with SQL in which {wings} is a condition, and {recallable} a subquery."""
+        sql = template.format(wings=self._wings, recallable=self._recallable)
+        return fetch(sql, at=self.scope.at, **values)
 
-        Planning takes longer than running, so the statement is prepared. Turn that off if its best
-        plan depends on its values.
-        """
-        recallable = _recallable_sql(replace(self.scope, at=_ANY_TIME))
-        sql = template.format(wings=self._wings, recallable=recallable)
-        connection.ensure_connection()
-        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
-            # Binary, as Django would have every timestamp parsed in Python.
-            cursor.execute(sql, {"at": self.scope.at, **values}, prepare=prepare, binary=True)
-            return cursor.fetchall()
+    @cached_property
+    def _recallable(self) -> str:
+        return _recallable_sql(replace(self.scope, at=_ANY_TIME))
 
     def candidates(self, template: str, **values: Any) -> Candidates:
         """Run SQL that returns a candidate and a score in each row, best first."""
@@ -91,7 +98,9 @@ class ScopeSql:
         """How many drawers the wings hold, whatever the filters."""
         if size := cache.get(f"{self._key}:"):
             return size
-        ((size,),) = self.rows("SELECT count(*) FROM memories_drawer WHERE {wings}")
+        ((size,),) = self.rows(_SIZE, most=MOST_COUNTED)
+        if size == MOST_COUNTED:
+            size = max(size, tallies.count_active(Drawer.objects.all(), self.scope.wing_ids))
         if size > LARGE_COUNT:
             cache.set(f"{self._key}:", size, LARGE_COUNT_SECONDS)
         return size
@@ -100,13 +109,23 @@ class ScopeSql:
         """Count the drawers that have each term. For those in `exist`, only check that one does."""
         keys = {f"{self._key}:{term}": term for term in terms}
         counts = {keys[key]: count for key, count in cache.get_many(keys).items()}
-        most = dict.fromkeys(exist, 1) | {term: None for term in terms if term not in counts}
+        most = dict.fromkeys(exist, 1) | {t: MOST_COUNTED for t in terms if t not in counts}
         counted = dict(self.rows(_COUNTS, terms=list(most), most=list(most.values())))
+        if common := [term for term in counted if counted[term] == MOST_COUNTED]:
+            for term, share in fetch(_SHARES, terms=common):
+                counted[term] = max(round(min(share, 1) * self.size), MOST_COUNTED)
         large = {
             key: counted[term] for key, term in keys.items() if counted.get(term, 0) > LARGE_COUNT
         }
         cache.set_many(large, LARGE_COUNT_SECONDS)
         return counts | counted
+
+
+def estimated_rows(table: str) -> int:
+    """Return the planner's idea of a table's size."""
+    sql = "SELECT greatest(reltuples, 0) FROM pg_class WHERE oid = %(table)s::regclass"
+    rows = cache.get_or_set(table, lambda: fetch(sql, table=table)[0][0], LARGE_COUNT_SECONDS)
+    return int(rows or 0)
 
 
 @lru_cache(maxsize=256)

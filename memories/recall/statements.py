@@ -8,14 +8,16 @@ from typing import Any
 
 from memories.drawers.duplicates import UNDATED
 from memories.models import Drawer, Kind, Origin, VectorSpace
+from memories.models.statements import CHANGES, OF_THE_USER
 from memories.providers.base import Vectors
+from memories.recall import statement_scans
 from memories.recall.channels import Meaning, vector_literal
 from memories.recall.hits import JUST_BELOW, RELEVANT, Hit, best_first
-from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, Built, build_drawer, parse_vector
+from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, build_drawer, parse_vector
 from memories.recall.readings import asks_of_the_past
 from memories.recall.sql import ScopeSql
 from memories.scope import Scope
-from memories.sentences.classifier import CERTAIN, LIKELY, SentenceKind
+from memories.sentences.classifier import CERTAIN, SentenceKind
 from memories.sentences.pairs import aim_at_statements, shared_rarity
 from memories.text.terms import terms_of
 
@@ -23,7 +25,6 @@ from memories.text.terms import terms_of
 BEARS = 0.56
 # To miss a rule costs more than to miss a taste, and that more than to miss a fact.
 BONUS = {SentenceKind.RULE: 0.15, SentenceKind.PREFERENCE: 0.1}
-MAY_CHANGE = 0.2
 SHARED_WORD, DOUBT = 0.12, 0.45  # what a shared rare word adds to it, and what doubt takes
 MOST_BEARING = 12
 SLOPE = 0.4  # from bearing to a hit's score
@@ -35,18 +36,9 @@ _READ = f"""
 SELECT wanted.start, wanted."end", wanted.kind, wanted.certainty, wanted.change, wanted.everywhere,
     wanted.choice, wanted.score,
     CASE WHEN wanted.space_id = %(space)s THEN halfvec_send(wanted.vector) END, {DRAWER_COLUMNS}
-FROM (
-    SELECT *, SCORE AS score FROM memories_statement
-    WHERE (wing_id = ANY(%(own)s) OR (everywhere AND wing_id = ANY(%(others)s)))
-        AND certainty >= %(certainty)s AND CONDITION
-    ORDER BY score DESC, id DESC LIMIT %(limit)s * 3
-) wanted {DRAWER_JOINS}
+FROM (FOUND ORDER BY score DESC, id DESC LIMIT %(limit)s * 3) wanted {DRAWER_JOINS}
 LIMIT %(limit)s
 """  # noqa: S608
-_CHOSEN_THEN_NEWEST = """1e11::float8 * (choice <> '')::int + coalesce(
-    (SELECT date_part('epoch', occurred_at) FROM memories_drawer WHERE id = drawer_id), 0
-)"""
-_NEAR = "-(vector <#> %(aim)s::halfvec)"
 
 
 @dataclass(eq=False)
@@ -93,20 +85,18 @@ def read_newest(
     from_replies: bool = False,
 ) -> list[Stated]:
     """Return certain statements of these kinds, first those the owner chose, then the newest."""
-    values = {"kinds": list(map(str, kinds)), "limit": limit, "certainty": CERTAIN}
-    condition = f"kind = ANY(%(kinds)s) AND is_reply = {from_replies}"
-    return _read(scope, space, _CHOSEN_THEN_NEWEST, condition, values)
+    certain = f"is_reply = {from_replies} AND certainty >= {CERTAIN}"
+    found = statement_scans.newest([f"kind = '{kind}' AND {certain}" for kind in kinds])
+    return _read(scope, space, found, limit=limit)
 
 
 def read_changes(scope: Scope, space: VectorSpace | None, limit: int) -> list[Stated]:
     """Return the newest statements that may replace an earlier one."""
-    values = {"limit": limit, "certainty": LIKELY}
-    return _read(scope, space, _CHOSEN_THEN_NEWEST, f"change >= {MAY_CHANGE}", values)
+    return _read(scope, space, statement_scans.newest([CHANGES]), limit=limit)
 
 
 def read_dropped(scope: Scope, limit: int) -> list[Stated]:
-    values = {"limit": limit, "certainty": 0}
-    return _read(scope, None, _CHOSEN_THEN_NEWEST, "choice = 'nowhere'", values)
+    return _read(scope, None, statement_scans.DROPPED, limit=limit)
 
 
 def read_nearest(
@@ -116,11 +106,8 @@ def read_nearest(
 
     They are the user's statements, or with `changes` anyone's that may replace an earlier one.
     """
-    values = {"aim": vector_literal(aim), "limit": limit, "certainty": LIKELY}
-    condition = (
-        f"space_id = %(space)s AND {f'change >= {MAY_CHANGE}' if changes else 'NOT is_reply'}"
-    )
-    return _read(scope, space, _NEAR, condition, values)
+    found = statement_scans.nearest(scope, space, CHANGES if changes else OF_THE_USER, 3 * limit)
+    return _read(scope, space, found, aim=vector_literal(aim), limit=limit)
 
 
 def bearing_on(query: str, meaning: Meaning, scope: Scope, limit: int) -> list[Stated]:
@@ -156,26 +143,23 @@ def merge_into(hits: list[Hit], found: list[Stated]) -> list[Hit]:
     return best_first(list(by_id.values()))
 
 
-def _read(
-    scope: Scope, space: VectorSpace | None, score: str, condition: str, values: dict[str, Any]
-) -> list[Stated]:
+def _read(scope: Scope, space: VectorSpace | None, found: str, **values: Any) -> list[Stated]:
     if scope.known_at or not scope.wing_ids + scope.other_wing_ids or scope.rooms == ():
         return []  # the index knows only today's wording
     wider = replace(scope, wing_ids=scope.wing_ids + scope.other_wing_ids, other_wing_ids=())
     rows = ScopeSql(wider).rows(
-        _READ.replace("SCORE", score).replace("CONDITION", condition),
+        _READ.replace("FOUND", found),
         own=list(scope.wing_ids),
         others=list(scope.other_wing_ids),
         space=space and space.pk,
         **values,
     )
-    built: Built = {}
-    return [_build(row, scope, built) for row in rows]
+    return [_build(row, scope) for row in rows]
 
 
-def _build(row: tuple[Any, ...], scope: Scope, built: Built) -> Stated:
+def _build(row: tuple[Any, ...], scope: Scope) -> Stated:
     start, end, kind, certainty, change, everywhere, choice, score, vector, *columns = row
-    drawer = build_drawer(iter(columns), built)
+    drawer = build_drawer(iter(columns))
     text = drawer.text[start:end]
     if drawer.wing_id not in scope.wing_ids:
         drawer.text = text  # the rest of its drawer stays in the other wing

@@ -6,6 +6,7 @@ small pieces, so joined lines never count as more than the sum of their counts.
 
 import math
 import re
+from functools import lru_cache
 
 # These are the first level of GB 2312. Tokenizers often spell out rarer characters byte by byte.
 _COMMON_HAN = "".join(
@@ -31,14 +32,25 @@ _COSTS = {
 }
 _PIECES = re.compile("|".join(f"({pattern})" for pattern in _COSTS), re.DOTALL)
 _PRICES = list(_COSTS.values())
+# No piece reaches across the start of a run of spaces, so each of these can be priced by itself.
+_SPACED_WORDS = re.compile(r" ++[^ ]*+|[^ ]++")
 
 
 def count_tokens(text: str) -> int:
+    words = _SPACED_WORDS.findall(text)
+    total = sum(_cost_of_short(word) if len(word) < 30 else _cost_of(word) for word in words)
+    return math.ceil(round(total, 6))
+
+
+def _cost_of(text: str) -> float:
     total = 0.0
     for piece in _PIECES.finditer(text):
         fixed, per_byte = _PRICES[(piece.lastindex or 0) - 1]
         total += fixed + per_byte * len(piece[0].encode(errors="replace"))
-    return math.ceil(round(total, 6))
+    return total
+
+
+_cost_of_short = lru_cache(maxsize=10_000)(_cost_of)
 
 
 def clipped(text: str, tokens: int) -> str:

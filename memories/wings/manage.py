@@ -20,10 +20,10 @@ from django.db.models import (
 
 from memories.callers import Caller
 from memories.changes import under_way
-from memories.db import audit
+from memories.db import audit, tallies
 from memories.db.locks import lock_until_commit, share_until_commit
 from memories.errors import Conflict, Forbidden, NotFound
-from memories.models import Drawer, Room, Source, Status, Wing, WingAlias
+from memories.models import Drawer, DrawerQuerySet, Room, Source, Wing, WingAlias
 from memories.text.storable import checked_name
 
 
@@ -126,9 +126,8 @@ def get_or_create_room(
     return Room.objects.get_or_create(wing=wing, name__iexact=name, defaults=defaults)[0]
 
 
-def with_drawer_counts(wings: QuerySet[Wing], drawers: QuerySet[Drawer]) -> QuerySet[Wing]:
-    active = drawers.filter(wing=OuterRef("pk"), status=Status.ACTIVE)
-    return wings.annotate(drawer_count=count_subquery(active))
+def with_drawer_counts(wings: QuerySet[Wing], drawers: DrawerQuerySet) -> QuerySet[Wing]:
+    return wings.annotate(drawer_count=tallies.active_in_each_wing(drawers))
 
 
 def count_subquery(rows: QuerySet[Any]) -> Subquery:

@@ -10,7 +10,7 @@ from contacts import notices
 from contacts.models import Channel, Task
 from contacts.receipts import outlook_of
 from memories.errors import PalaceError
-from memories.models import Capture, Drawer, Job, Kind, Source, Statement, Wing
+from memories.models import Capture, Drawer, Job, Kind, Origin, Source, Statement, Wing
 from memories.models.jobs import job_name
 from palace.backups.backup import list_backups
 from palace.console import review
@@ -24,10 +24,11 @@ from palace.models import Token
 
 ROWS_SHOWN = 5
 NOTICES_SHOWN = 25
+PROMPTS_READ, SESSIONS_READ = 500, 200
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    sessions, hosts = list(latest_sessions()[:ROWS_SHOWN]), list_connected_hosts()
+    sessions, hosts = _last_sessions(), list_connected_hosts()
     wing = FilterForm(request).given.get("wing") or _latest_wing(sessions)
     return render_page(
         request,
@@ -45,6 +46,14 @@ def overview(request: HttpRequest) -> HttpResponse:
         work=_background_work(),
         **_reminders(),
     )
+
+
+def _last_sessions() -> list[Source]:
+    """Sort only the sessions of the newest prompts, and those that were stored last."""
+    turns = Drawer.objects.filter(occurred_at__isnull=False, origin=Origin.USER, kind=Kind.TURN)
+    spoken_in = turns.order_by("-occurred_at").values("source")[:PROMPTS_READ]
+    stored_last = latest_sessions().order_by("-pk").values("pk")[:SESSIONS_READ]
+    return list(latest_sessions().filter(pk__in=spoken_in.union(stored_last))[:ROWS_SHOWN])
 
 
 def _latest_wing(sessions: list[Source]) -> Wing | None:

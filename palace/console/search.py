@@ -14,10 +14,11 @@ from memories.admin.fields import DayField
 from memories.admin.notes import Move
 from memories.admin.wording import plain
 from memories.errors import PalaceError
-from memories.models import Drawer, Origin, Status, Wing
+from memories.models import Drawer, Origin, Posting, Status, Wing
 from memories.models.drawers import of_kinds
 from memories.serializers.drawers import KINDS
 from memories.text.dates import parse_moment
+from memories.text.terms import terms_of
 from palace.console.pages import (
     ScopeForm,
     browsable_drawers,
@@ -27,6 +28,9 @@ from palace.console.pages import (
 from palace.context.search import WORTH_READING
 
 PAGE_SIZE, HITS_SHOWN = 30, 15
+# The index knows only whole words, so a part of one is looked for in just so many drawers.
+NEWEST_READ = 5000
+TERMS_COMPARED = 8
 
 BULK_STEPS = [Move, corrections.Archive, corrections.Erase]
 
@@ -113,8 +117,23 @@ def _list_drawers(wing: Wing | None, asked: dict[str, Any], status: str) -> Quer
     is_narrowed = status or asked.keys() & {"room", "origin", "kind"}
     drawers = Drawer.objects.all() if is_narrowed else browsable_drawers()
     drawers = drawers.filter(**{name: value for name, value in filters.items() if value})
+    if status == "any" and "query" in asked:
+        drawers = drawers.filter(pk__in=_may_contain(asked["query"], wing))
     if room := asked.get("room"):
         drawers = drawers.filter(Q(room__name=room) | Q(also_in__contains=[room]))
     if kind := asked.get("kind"):
         drawers = drawers.filter(of_kinds([kind]))
     return drawers.with_places().order_by("-pk")
+
+
+def _may_contain(words: str, wing: Wing | None) -> QuerySet[Any]:
+    """Return the keys of the newest drawers, and of all that have the rarest of these words."""
+    place = {"wing": wing} if wing else {}
+    newest = Drawer.objects.filter(**place).order_by("-pk").values("pk")[:NEWEST_READ]
+    holders = [
+        Posting.objects.filter(term=term, **place).values("drawer")
+        for term in list(dict.fromkeys(terms_of(words)))[:TERMS_COMPARED]
+    ]
+    # A word that no drawer has may be the end or the start of a longer one.
+    counted = [(count, each) for each in holders if (count := each[:NEWEST_READ].count())]
+    return newest.union(min(counted, key=lambda pair: pair[0])[1]) if counted else newest

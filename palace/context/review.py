@@ -27,7 +27,8 @@ from palace.context.budget import Page, label_of
 
 REVIEW_TOKENS = 3000
 MOST_OF_EACH = 15
-LOOKED_AT = 300
+# Decisions and problems are taken from the latest so many of each, among so many drawers.
+LOOKED_AT, NEWEST_DRAWERS = 300, 20_000
 ITEM_TOKENS = 80
 # A problem counts as solved by later words that say so, within a few turns or about the same
 # things.
@@ -46,13 +47,16 @@ def review_wing(
     home, where = find_wing(caller, wing), {"wing": wing, **where}
     scope = scope_for(caller, **where)
     drawers = Drawer.objects.recallable(scope).with_places()
+    dates = home.drawers.exclude(occurred_at=None).order_by("-occurred_at").values("occurred_at")
+    oldest = dates[NEWEST_DRAWERS : NEWEST_DRAWERS + 1].first()
+    recent = drawers.filter(occurred_at__gte=oldest["occurred_at"]) if oldest else drawers
     proposals = decide.list_proposals(caller=caller, **where).order_by("-pk")
     families = curate.list_families(caller=caller, **where)
     found: dict[str, list[Any]] = {
         "conflicts": list(conflicts.list_conflicts(caller=caller, **where)[:MOST_OF_EACH]),
         "proposals": list(proposals[:MOST_OF_EACH]),
         "commitments": list(drawers.commitments(OPEN).order_by("-pk")[:MOST_OF_EACH]),
-        "problems": _first(_unsolved(drawers)),
+        "problems": _first(_unsolved(recent)),
         "blocked": [
             c
             for c in checkpoints.checkpoints_within(scope).filter(checkpoint__finished=False)[
@@ -60,7 +64,7 @@ def review_wing(
             ]
             if _blockers(c)
         ],
-        "decisions": _first(iter(_tagged(drawers, Tag.DECISION))),
+        "decisions": _first(iter(_tagged(recent, Tag.DECISION))),
         "topics": _largest(families),
     }
     page = Page(
@@ -68,7 +72,7 @@ def review_wing(
         notes=list(
             _notes(
                 home.jobs.all(),
-                visits.unvisited(visits.organisable_drawers(home.pk), Visit.Step.COMPARE),
+                visits.due(visits.organisable_drawers(home.pk), home.pk, Visit.Step.COMPARE),
             )
         ),
     )
@@ -83,7 +87,7 @@ def review_wing(
 
 
 def _tagged(drawers: QuerySet[Drawer], tag: str) -> list[Drawer]:
-    noted = Visit.objects.filter(~Q(tags=[]), tags__contains=[tag], drawer__in=drawers.values("pk"))
+    noted = Visit.objects.filter(~Q(tags=[]), tags__contains=[tag])
     latest = drawers.filter(pk__in=noted.values("drawer")).order_by("-occurred_at", "-pk")[
         :LOOKED_AT
     ]
@@ -127,7 +131,9 @@ def _blockers(checkpoint: Drawer) -> str:
 
 
 def _largest(families: QuerySet[Family]) -> list[Family]:
-    sized = Family.objects.filter(pk__in=families.values("pk")).defer("centre")
+    # Only those that were the largest when they were last grouped have their members counted.
+    heaviest = Family.objects.filter(pk__in=families.values("pk")).order_by("-weight", "pk")
+    sized = Family.objects.filter(pk__in=heaviest.values("pk")[: 2 * MOST_OF_EACH]).defer("centre")
     return list(
         sized.annotate(
             size=Count("memberships", filter=Q(memberships__drawer__status="active"))

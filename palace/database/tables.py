@@ -15,8 +15,16 @@ from palace.database.readiness import OWN_APPS
 
 BLOCK_BYTES = 1 << 20
 _PREFIXES = tuple(f"{app}_" for app in (*OWN_APPS, "auth", "axes", "django"))
-# Logins, the task queue and the record of migrations belong to one running palace.
-_NOT_BACKED_UP = ("axes_", "django_migrations", "django_session", "django_q_", "palace_loginlink")
+# Logins, the task queue and the record of migrations belong to one running palace. Tallies are
+# written again as the drawers are loaded.
+_NOT_BACKED_UP = (
+    "axes_",
+    "django_migrations",
+    "django_session",
+    "django_q_",
+    "palace_loginlink",
+    "memories_tally",
+)
 # These override a server's defaults, so that values have one format and no statement times out.
 _PLAIN_SETTINGS = """
     SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex;

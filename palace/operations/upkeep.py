@@ -7,10 +7,10 @@ from django.db.models import Count
 from memories import jobs
 from memories.callers import Caller, Role
 from memories.corrections import merge_wings
-from memories.db import audit
+from memories.db import audit, tallies
 from memories.indexing import rebuild, vectors
 from memories.mining import watches
-from memories.models import Drawer, Job, Status, VectorSpace
+from memories.models import Drawer, Job, VectorSpace
 from memories.recall import lookup
 from memories.serializers import wings
 from memories.serializers.drawers import DeletedSerializer, IdInput
@@ -37,7 +37,7 @@ def status(*, caller: Caller) -> dict[str, Any]:
     space = VectorSpace.objects.filter(serving=True).first()
     unembedded = vectors.backlog(caller.wing_ids, caller.persona)
     return {
-        "drawers": Drawer.objects.visible_to(caller).filter(status=Status.ACTIVE).count(),
+        "drawers": tallies.count_active(Drawer.objects.visible_to(caller), caller.wing_ids),
         "unembedded": unembedded,
         "embedding_seconds_left": vectors.seconds_left(unembedded),
         "embedding_model": space.model if space else None,

@@ -14,7 +14,7 @@ from django.utils import timezone
 from contacts import deliveries, notices
 from contacts.models import Notice, Outcome, Policy, Task
 from diary.models import Form, Narrative, Writing
-from knowledge.models import Family, Visit
+from knowledge.models import Family, Progress, Visit
 from knowledge.proposals import pairs
 from memories.models import (
     Bookmark,
@@ -149,6 +149,7 @@ def _add_working_state():
     Capture.objects.create(source=chat, event="e", words="w", turn_key="t", at=timezone.now())
     Medium.objects.create(source=guide, key="k", kind="picture", vector=[0.5, -0.25])
     Bookmark.objects.create(key="log", stamp="1", wing_ids=[chat.wing_id])
+    Progress.objects.create(wing=chat.wing, step=Visit.Step.EXTRACT, history_id=0)
     Writing.objects.create(
         job=Job.objects.create(kind="narrate", state="done"), drawers=[], revisions=[]
     )

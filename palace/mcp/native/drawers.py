@@ -66,7 +66,9 @@ def search(
         reply = find(budget=tokens)
         is_weak = all(hit["score"] < WORTH_READING for hit in reply["results"])
         if reply["text"] and is_weak and not pictures:
-            reply = find(budget=tokens, min_score=WORTH_READING)
+            # Only a hit that was not shown whole can still be worth reading.
+            has_more, nothing = reply["pointers"] or reply["omitted"], {"text": "", "results": []}
+            reply = find(budget=tokens, min_score=WORTH_READING) if has_more else reply | nothing
         if not reply["text"] and wing and wing != ALL_WINGS:
             reply["notes"].append(f'Only {wing} was searched. Give the wing "{ALL_WINGS}" for all.')
         return _answer_with_page(reply)

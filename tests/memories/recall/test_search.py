@@ -142,7 +142,7 @@ def test_a_search_takes_a_fixed_number_of_queries(
     scans, run = [], ScopeSql.rows
     monkeypatch.setattr(ScopeSql, "rows", lambda *a, **k: scans.append(a) or run(*a, **k))
 
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(0):
         assert len(found("orchard", wing="notes")) > 4
     assert len(scans) == 8
 

@@ -26,7 +26,7 @@ from tests.support.helpers import add, call, converse, embed, found, infer, sayi
 pytestmark = pytest.mark.usefixtures("own_folders")
 
 NOT_EXPORTED = {
-    *("Posting", "PendingEmbedding", "Statement"),  # rebuilt
+    *("Posting", "PendingEmbedding", "Statement", "Tally", "Progress"),  # rebuilt
     *("Token", "Token_wings", "LoginLink", "Channel", "CalendarFeed"),  # credentials
     *("Job", "Writing", "Bookmark", "Receipt", "ContextWindow", "ShownDrawer"),  # work under way
     "HandedDrawer",  # kept for a month, with its context window
