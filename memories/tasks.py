@@ -1,20 +1,25 @@
 """Job handlers, and the sweep that finds work which has no job."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from django.conf import settings
+from django.db import Error, connection
 from django.db.models import Case, Min, When
 from django.utils import timezone
 
 from memories import jobs
-from memories.errors import ModelMissing
+from memories.errors import ModelMissing, Unavailable
 from memories.indexing import vectors
 from memories.mining import watches
 from memories.models import Job, ModelRole, Purpose, VectorSpace, Watch
 from memories.providers import embedders
 from memories.providers.local import model_cache
+
+LOOK_AGAIN_SECONDS = 0.5
 
 
 def embed(job: Job, deadline: float) -> bool:
@@ -47,6 +52,31 @@ def embed_now(wing_ids: vectors.WingIds = None) -> Iterator[int]:
         if not vectors.has_backlog():
             jobs.finish(vectors.EMBED_JOB)
         yield count
+
+
+@contextmanager
+def embedding_meanwhile(wing_ids: Callable[[], vectors.WingIds]) -> Iterator[None]:
+    """Embed in a thread while the caller stores drawers, which keeps only one core busy.
+
+    The caller embeds the rest afterwards, and so learns of any failure.
+    """
+    is_over = threading.Event()
+
+    def work() -> None:
+        with suppress(Unavailable, Error):
+            # With no space yet, the model may need a download, which the caller should show.
+            while not is_over.wait(LOOK_AGAIN_SECONDS) and VectorSpace.objects.exists():
+                for _ in embed_now(wing_ids()):
+                    if is_over.is_set():
+                        break
+        connection.close()
+
+    (thread := threading.Thread(target=work, name="embed-meanwhile", daemon=True)).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
 
 
 def _embed_with_old_model(wing_ids: vectors.WingIds = None) -> Iterator[int]:

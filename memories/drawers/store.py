@@ -7,21 +7,21 @@ from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import MD5
 from django.utils import timezone
-from simple_history.utils import bulk_create_with_history
 
 from memories.changes import current_actor, current_change
 from memories.db import audit, signals
 from memories.indexing import postings, statements, vectors
 from memories.models import Doubt, Drawer, Evidence, Statement, Status
 
+CREATED, CHANGED = "+", "~"  # simple-history's types of revision
 _COLUMNS = ", ".join(f'"{field.column}"' for field in Drawer._meta.concrete_fields)
 # simple-history's bulk write would carry every text to Python and back.
 _COPY_TO_HISTORY = f"""
 INSERT INTO memories_historicaldrawer (
     {_COLUMNS}, history_type, history_date, history_actor, history_change, history_change_reason
 )
-SELECT {_COLUMNS}, '~', %s, %s, %s, %s FROM memories_drawer WHERE id = ANY(%s::bigint[])
-RETURNING uid
+SELECT {_COLUMNS}, %s, %s, %s, %s, %s FROM memories_drawer WHERE id = ANY(%s::bigint[])
+ORDER BY id RETURNING uid
 """  # noqa: S608
 
 
@@ -30,10 +30,14 @@ def write_revisions(drawer_ids: Collection[int], reason: str, **changes: Any) ->
     if not drawer_ids:
         return
     Drawer.objects.filter(pk__in=drawer_ids).update(revision=F("revision") + 1, **changes)
-    signature: list[Any] = [timezone.now(), current_actor(), current_change(), reason]
+    audit.note_ids(Drawer, _copy_to_history(drawer_ids, CHANGED, reason))
+
+
+def _copy_to_history(drawer_ids: Collection[int], type: str, reason: str) -> list[str]:
+    signature: list[Any] = [type, timezone.now(), current_actor(), current_change(), reason]
     with connection.cursor() as cursor:
         cursor.execute(_COPY_TO_HISTORY, [*signature, list(drawer_ids)])
-        audit.note_ids(Drawer, (uid for (uid,) in cursor.fetchall()))
+        return [uid for (uid,) in cursor.fetchall()]
 
 
 # What a citation relies on. A drawer that differs in none of these is the same evidence.
@@ -107,7 +111,8 @@ BATCH = 500
 def store(drawers: Sequence[Drawer], *, reason: str, live: bool = False) -> None:
     """Save new drawers. They can be found by their words as soon as the transaction commits."""
     if drawers:
-        bulk_create_with_history(drawers, Drawer, BATCH, default_change_reason=reason)
+        Drawer.objects.bulk_create(drawers, BATCH)
+        _copy_to_history([drawer.pk for drawer in drawers], CREATED, reason)
         audit.note(*drawers)
         postings.add(drawers)
         vectors.queue([*drawers, *statements.add(drawers)], live=live)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import PurePath
 
 from django.db import connection
@@ -78,7 +79,8 @@ _COPY = "COPY memories_posting (drawer_id, wing_id, term, weight) FROM STDIN"
 
 
 def add(drawers: Sequence[Drawer]) -> None:
-    rows = _rows(drawers, _turns_before(drawers))
+    # In the order of the indexes, so that each of their pages is visited once.
+    rows = sorted(_rows(drawers, _turns_before(drawers)), key=itemgetter(2, 3))
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(_COPY) as copy:
         for row in rows:
             copy.write_row(row)

@@ -247,7 +247,7 @@ def _is_said_elsewhere(row: Statement) -> bool:
     if row.kind != SentenceKind.RULE:
         return False
     rules = Statement.objects.filter(kind=row.kind, space=row.space, is_settled=False).filter(
-        ~Q(wing__sharing=Wing.Sharing.PRIVATE),
+        ~Q(wing__sharing=Wing.Sharing.PRIVATE) & ~Q(wing=row.wing_id),
         drawer__status=Status.ACTIVE,
         drawer__world=row.drawer.world,
         drawer__persona=row.drawer.persona,

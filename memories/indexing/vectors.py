@@ -4,15 +4,18 @@ import os
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
+from pgvector import HalfVector
 
 from memories import jobs
 from memories.db.locks import session_lock
@@ -20,10 +23,11 @@ from memories.errors import ModelMissing
 from memories.indexing import statements
 from memories.indexing.centre import centred, find_centre
 from memories.indexing.code import text_to_embed
+from memories.indexing.gist import gist_of
 from memories.models import Drawer, Embedding, Kind, PendingEmbedding, Statement, VectorSpace
 from memories.models.statements import CHANGES, OF_THE_USER
 from memories.providers import embedders
-from memories.providers.base import Embedder
+from memories.providers.base import Embedder, Vectors
 from memories.text.storable import digest
 
 LEAST_BUILD_BYTES = 64 << 20
@@ -35,6 +39,25 @@ INDEXED = {
     "statement": ("memories_statement", OF_THE_USER),
     "change": ("memories_statement", CHANGES),
 }
+
+# A year of logs takes long to embed, so what a briefing needs most goes first.
+_QUEUE = """
+INSERT INTO memories_pendingembedding (drawer_id, space_id, priority, said_at)
+SELECT drawer.id, space.id,
+    CASE
+        WHEN %(live)s THEN 3
+        WHEN kind = 'turn' AND origin = 'tool' THEN 0
+        WHEN kind = 'turn' AND origin = 'assistant' THEN 1
+        ELSE 2
+    END,
+    CASE WHEN kind = 'turn' AND NOT %(live)s THEN coalesce(occurred_at, now()) ELSE now() END
+FROM memories_drawer drawer, memories_vectorspace space
+"""
+_EMBEDDED = ("kind", "origin", "text", "locator")  # all that a drawer's vectors depend on
+_COPY = """
+COPY memories_embedding (drawer_id, wing_id, space_id, ordinal, text_hash, vector)
+FROM STDIN (FORMAT BINARY)
+"""
 
 
 def space_for(embedder: Embedder) -> VectorSpace:
@@ -56,11 +79,7 @@ def space_for(embedder: Embedder) -> VectorSpace:
             serving=not VectorSpace.objects.exists(),
         )
         build_index(space)
-        cursor.execute(
-            "INSERT INTO memories_pendingembedding (drawer_id, space_id, live) "
-            "SELECT id, %s, false FROM memories_drawer",
-            [space.pk],
-        )
+        cursor.execute(f"{_QUEUE} WHERE space.id = %(space)s", {"space": space.pk, "live": False})
     return space
 
 
@@ -129,21 +148,27 @@ def drop_index(space: VectorSpace) -> None:
 
 EMBED_JOB = "embed"
 BUSY_SECONDS = 0.2
-BATCH_DRAWERS = 128
+BATCH_DRAWERS = 256
 BATCH_CHARACTERS = 24_000
+PART_CHARACTERS = 6_000
 
 WingIds = Collection[int] | None
 
 
+class Text(NamedTuple):
+    whole: str  # vectors are stored under its hash
+    gist: str  # what the model reads of it
+
+
+Batch = dict[int, Text]  # by the drawer's key
+
+
 def queue(drawers: Sequence[Drawer], *, live: bool) -> None:
-    PendingEmbedding.objects.bulk_create(
-        (
-            PendingEmbedding(drawer=drawer, space=space, live=live)
-            for space in VectorSpace.objects.all()
-            for drawer in drawers
-        ),
-        ignore_conflicts=True,
-    )
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"{_QUEUE} WHERE drawer.id = ANY(%(ids)s::bigint[]) ON CONFLICT DO NOTHING",
+            {"ids": [drawer.pk for drawer in drawers], "live": live},
+        )
     # A host waits while a turn is stored, so that job is left for the next sweep to start.
     if not (live and all(drawer.kind == Kind.TURN for drawer in drawers)):
         jobs.request(EMBED_JOB)
@@ -176,7 +201,7 @@ def has_backlog() -> bool:
 
 
 def embed_next(embedder: Embedder, wing_ids: WingIds = None) -> int:
-    """Embed one batch, live turns first and then the newest. Returns how many drawers that was."""
+    """Embed the batch that is first in the queue. Returns how many drawers that was."""
     with session_lock("embedding"):
         space = space_for(embedder)
         drawers = _next_batch(space, wing_ids)
@@ -184,8 +209,7 @@ def embed_next(embedder: Embedder, wing_ids: WingIds = None) -> int:
             started = time.monotonic()
             if not space.serving:
                 _keep_searchable(drawers)
-            texts = [*drawers.values(), *statements.texts_within(drawers)]
-            if not _store(space, drawers, _vectors_for(texts, space, embedder)):
+            if not _embed(drawers, space, embedder):
                 time.sleep(BUSY_SECONDS)
             _note_speed(space, len(drawers) / (time.monotonic() - started))
         if not space.pending.exists():
@@ -199,13 +223,13 @@ def stand_in() -> Embedder | None:
     return _local_model_of(spaces[0]) if len(spaces) == 1 else None
 
 
-def _keep_searchable(drawers: dict[int, str]) -> None:
+def _keep_searchable(drawers: Batch) -> None:
     """Give new drawers the old model's vectors too, as searches use those until the move ends."""
     if not (old := VectorSpace.objects.filter(serving=True).first()):
         return
     waiting = old.pending.filter(drawer__in=drawers).values_list("drawer", flat=True)
     if (new := {pk: drawers[pk] for pk in waiting}) and (embedder := _local_model_of(old)):
-        _store(old, new, _vectors_for(list(new.values()), old, embedder))
+        _embed(new, old, embedder, with_statements=False)
 
 
 def _local_model_of(space: VectorSpace) -> Embedder | None:
@@ -233,57 +257,88 @@ def _pending(wing_ids: WingIds) -> QuerySet[PendingEmbedding]:
     return pending if wing_ids is None else pending.filter(drawer__wing__in=wing_ids)
 
 
-def _next_batch(space: VectorSpace, wing_ids: WingIds) -> dict[int, str]:
-    waiting = _pending(wing_ids).filter(space=space).order_by("-live", "-drawer_id")
+def _next_batch(space: VectorSpace, wing_ids: WingIds) -> Batch:
+    waiting = _pending(wing_ids).filter(space=space).order_by("-priority", "-said_at", "-drawer_id")
+    waiting = waiting.select_related("drawer").only(*(f"drawer__{name}" for name in _EMBEDDED))
     batch, characters = {}, 0
-    rows = waiting.values_list("drawer_id", "drawer__kind", "drawer__text", "drawer__locator")
-    for drawer_id, kind, text, locator in rows[:BATCH_DRAWERS]:
-        batch[drawer_id] = text_to_embed(Drawer(kind=kind, text=text, locator=locator))
-        characters += len(text)
+    for drawer in (row.drawer for row in waiting[:BATCH_DRAWERS]):
+        batch[drawer.pk] = text = Text(text_to_embed(drawer), gist_of(drawer))
+        characters += len(text.gist)
         if characters >= BATCH_CHARACTERS:
             break
     return batch
 
 
-def _vectors_for(wanted: list[str], space: VectorSpace, embedder: Embedder) -> dict[str, Any]:
-    """Embed each text's windows, reusing the vectors of any drawer with the same text."""
+def _embed(
+    batch: Batch, space: VectorSpace, embedder: Embedder, *, with_statements: bool = True
+) -> int:
+    """Make and store the vectors. The model works on the next parts while one part is stored."""
+    parts = [batch] if space.served_as else _in_parts(batch)
+    gists, wanted = dict(batch.values()), []
+    for part in parts:
+        texts = {pk: text.whole for pk, text in part.items()}
+        sentences = statements.texts_within(texts) if with_statements else []
+        wanted.append([*texts.values(), *sentences])
+    vectors = _known_vectors(chain(*wanted), space)
+    planned, missing = set(vectors), []
+    for each in wanted:
+        missing.append([text for text in dict.fromkeys(each) if text not in planned])
+        planned.update(each)
+
+    def make(texts: list[str]) -> dict[str, Vectors]:
+        made = embedder.embed_passages([gists.get(text, text) for text in texts]) if texts else []
+        return {text: centred(rows, space.centre) for text, rows in zip(texts, made, strict=True)}
+
+    stored = 0
+    with ThreadPoolExecutor(2, "embed-ahead") as ahead:
+        # An endpoint stays in this thread, as its use is recorded in the database.
+        results = ahead.map(make, missing) if len(parts) > 1 else map(make, missing)
+        for part, made in zip(parts, results, strict=True):
+            vectors |= made
+            stored += _store(space, part, vectors)
+    return stored
+
+
+def _in_parts(batch: Batch) -> list[Batch]:
+    """Short texts go first, so that the last part, which nothing overlaps, has the fewest rows."""
+    parts: dict[int, Batch] = defaultdict(dict)
+    characters = 0
+    for pk, text in sorted(batch.items(), key=lambda item: len(item[1].gist)):
+        parts[characters // PART_CHARACTERS][pk] = text
+        characters += len(text.gist)
+    return list(parts.values())
+
+
+def _known_vectors(wanted: Iterable[str], space: VectorSpace) -> dict[str, Any]:
+    """Return the vectors of the texts that a drawer has already, and of the sentences in those."""
     texts = {digest(text): text for text in wanted}
     known = (
         Embedding.objects.filter(space=space, text_hash__in=texts)
         .order_by("text_hash", "ordinal")
         .distinct("text_hash", "ordinal")
     )
-    vectors: dict[str, Any] = defaultdict(list)
+    vectors = defaultdict(list)
     for text_hash, vector in known.values_list("text_hash", "vector"):
         vectors[texts[text_hash]].append(vector)
-    if vectors:
-        vectors = statements.vectors_in_copies(texts, space) | vectors
-    if new := [text for text in texts.values() if text not in vectors]:
-        made = (centred(each, space.centre) for each in embedder.embed_passages(new))
-        vectors.update(zip(new, made, strict=True))
-    return vectors
+    return {**statements.vectors_in_copies(texts, space), **vectors} if vectors else {}
 
 
 @transaction.atomic
-def _store(space: VectorSpace, drawers: dict[int, str], vectors: dict[str, Any]) -> int:
+def _store(space: VectorSpace, batch: Batch, vectors: dict[str, Any]) -> int:
     # Read again under a lock: while the model ran, a drawer may have changed, moved or gone.
     # One that is being written stays queued: waiting for it while holding others could deadlock.
-    current = Drawer.objects.filter(pk__in=drawers).select_for_update(no_key=True, skip_locked=True)
-    current = current.only("wing_id", "kind", "text", "locator")
-    unchanged = [drawer for drawer in current if text_to_embed(drawer) == drawers[drawer.pk]]
+    current = Drawer.objects.filter(pk__in=batch).select_for_update(no_key=True, skip_locked=True)
+    current = current.only("wing_id", *_EMBEDDED)
+    unchanged = [drawer for drawer in current if text_to_embed(drawer) == batch[drawer.pk].whole]
     Embedding.objects.filter(space=space, drawer__in=unchanged).delete()
-    Embedding.objects.bulk_create(
-        Embedding(
-            drawer=drawer,
-            wing_id=drawer.wing_id,
-            space=space,
-            ordinal=ordinal,
-            text_hash=digest(drawers[drawer.pk]),
-            vector=vector,
-        )
-        for drawer in unchanged
-        for ordinal, vector in enumerate(vectors[drawers[drawer.pk]])
-    )
+    # In binary, since writing and parsing the numbers as text takes as long as indexing them.
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(_COPY) as copy:
+        copy.set_types(["int8", "int4", "int2", "int2", "text", "bytea"])
+        for drawer in unchanged:
+            text = batch[drawer.pk].whole
+            for ordinal, vector in enumerate(vectors[text]):
+                place = (drawer.pk, drawer.wing_id, space.pk, ordinal)
+                copy.write_row((*place, digest(text), HalfVector(vector).to_binary()))
     statements.refine(unchanged, space, vectors)
     space.pending.filter(drawer__in=unchanged).delete()
     return len(unchanged)

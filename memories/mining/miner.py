@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from memories.mining.walk import FoundFile
 from memories.models import Job, Source
 from memories.readers.chats.files import ChatFile
 from memories.readers.chats.formats import holds_chats
+from memories.readers.chats.records import UUID
 from memories.readers.documents.formats import format_of
 
 logger = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class Miner:
     def __init__(self, path: Path, options: Options, caller: Caller = COMMAND_LINE) -> None:
         self.run = Run(path, options, caller)
         self.report = self.run.report
-        self.files = self.run.survey.files
+        self.files = sorted(self.run.survey.files, key=_newest_session_first)
 
     def steps(self, first: int = 0) -> Iterator[int]:
         """Mine the files, starting at index `first`.
@@ -136,6 +137,14 @@ class Miner:
             if wing := self.run.wings.existing(project):
                 for source in self.run.missing_files.files(project, wing, self.report.skips):
                     self.report.count(self.run.commit(partial(_archive, source)))
+
+
+def _newest_session_first(found: FoundFile) -> float:
+    """A briefing needs the latest sessions. Other files keep their order, after these."""
+    if found.path.suffix == ".jsonl" and UUID.fullmatch(found.path.stem):
+        with suppress(OSError):  # mining will report it
+            return -found.path.stat().st_mtime
+    return 0
 
 
 def _is_in_a_hosts_folder(path: Path) -> bool:

@@ -91,10 +91,13 @@ class PendingEmbedding(models.Model):
     pk = models.CompositePrimaryKey("drawer", "space")
     drawer = models.ForeignKey(Drawer, models.CASCADE, related_name="+", db_index=False)
     space = models.ForeignKey(VectorSpace, models.CASCADE, related_name="pending", db_index=False)
-    live = models.BooleanField(default=False, help_text="Just said, so it goes before imports.")
+    priority = models.SmallIntegerField(default=2, help_text="The highest goes first.")
+    said_at = models.DateTimeField(default=timezone.now, help_text="Next, the latest goes first.")
 
     class Meta:
-        indexes = [models.Index(fields=["space", "live", "drawer"], name="embedding_order")]
+        indexes = [
+            models.Index(fields=["space", "priority", "said_at", "drawer"], name="embedding_order")
+        ]
 
     def __str__(self) -> str:
         return f"drawer {self.drawer_id} in space {self.space_id}"

@@ -56,6 +56,11 @@ class Statement(models.Model):
                 name="statement_that_changes",
             ),
             models.Index(fields=["wing"], condition=~models.Q(choice=""), name="statement_chosen"),
+            models.Index(
+                fields=["wing"],
+                condition=models.Q(kind="rule", is_settled=False, space__isnull=False),
+                name="rule_that_may_spread",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ import os
 import shlex
 import time
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -228,10 +229,16 @@ def _resolve_extra_paths(paths: list[Path] | None, folder: Path) -> list[str]:
 
 
 def _run_miner(miner: "Miner", started_at: float, *, wait: bool, verbose: bool = False) -> None:
+    from memories.tasks import embedding_meanwhile
+
+    def wing_ids() -> list[int]:
+        return list(miner.report.wings.values())
+
+    is_dry = miner.run.options.dry_run
     try:
-        show_progress("Reading files", miner.steps(), len(miner.files))
-        is_dry, wing_ids = miner.run.options.dry_run, list(miner.report.wings.values())
-        last_line = "Dry run: nothing was stored." if is_dry else make_searchable(wing_ids, wait)
+        with embedding_meanwhile(wing_ids) if wait and not is_dry else nullcontext():
+            show_progress("Reading files", miner.steps(), len(miner.files))
+        last_line = "Dry run: nothing was stored." if is_dry else make_searchable(wing_ids(), wait)
     except KeyboardInterrupt:
         _show_summary(miner.report, time.monotonic() - started_at, verbose=verbose)
         say("Stopped. Run the same command again to resume.")
