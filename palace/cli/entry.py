@@ -1,5 +1,6 @@
 """The `palace` program: it runs a command, and turns a failure into a message and an exit code."""
 
+import gc
 import io
 import os
 import sys
@@ -11,6 +12,7 @@ def main() -> None:
     command, *arguments = sys.argv[1:] or [""]
     wants_help = "--help" in arguments or "-h" in arguments
     if command == "hook" and not wants_help:
+        gc.disable()  # a hook ends before it has any garbage worth collecting
         from palace.local.hook.command import run_hook
 
         run_hook(arguments)
