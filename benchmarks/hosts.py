@@ -1,6 +1,6 @@
 """Time what a host and a person wait for: whole hooks, a new MCP session and everyday commands.
 
-python -m benchmarks.hosts locomo.json [--drawers 3000] [--rounds 10]
+python -m benchmarks.hosts locomo.json [--drawers 2000] [--rounds 7]
 
 Hooks are set against those of MemPalace 3.11.0 and of Palace's last release, and commands against
 the start of a Python that does nothing. All that are compared take turns, on the same machine.
@@ -163,8 +163,8 @@ def fill_peer(peer: MemPalace, turns: list[locomo.Turn]) -> None:
 
 def main() -> None:
     parser = locomo.argument_parser(__doc__)
-    parser.add_argument("--drawers", type=int, default=3000)
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--drawers", type=int, default=2000)
+    parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
 
     samples = locomo.read(arguments.file)

@@ -4,9 +4,6 @@ from typing import Annotated, Any
 
 import typer
 
-from memories import limits
-from memories.errors import TooLarge
-from palace.cli.output import say
 from palace.cli.shell import read_input
 
 DATES = "such as 2026, 2026-03, 2026-03-14 or '2026-03-14 09:30'"
@@ -69,18 +66,4 @@ def evidence_fields(evidence: list[str] | None) -> dict[str, Any]:
 
 def text_or_stdin(text: str) -> str:
     """Return the text, or standard input if the text is `-`."""
-    if text != "-":
-        return text
-    from memories.readers.decoding import decode
-
-    most_bytes = 4 * limits.DRAWER_CHARACTERS
-    data = read_input(most_bytes + 1)
-    if len(data) > most_bytes:
-        raise TooLarge(
-            f"A drawer holds {limits.DRAWER_CHARACTERS:,} characters at most. "
-            "Save the text in a file, and mine that."
-        )
-    decoded = decode(data)
-    if decoded.damage:
-        say(f"In the text, {decoded.damage}.")
-    return decoded.text.removesuffix("\n")
+    return read_input() if text == "-" else text

@@ -48,12 +48,12 @@ def _run(arguments: list[str], folder: str, input: str | None = None) -> dict[st
     if not is_everyday(arguments):
         return {}
     startup.is_prepared = True  # the database was started and migrated before this process
-    remote = shell.RemoteShell(Path(folder), None if input is None else bytes.fromhex(input))
+    remote = shell.RemoteShell(Path(folder), input)
     before = shell.remote.set(remote)
     try:
         exit_code = _load_commands().main(arguments, "palace", standalone_mode=False) or 0
-    except shell.NeedsInput as need:
-        return {"needs_input": need.most_bytes}
+    except shell.NeedsInput:
+        return {"needs_input": True}
     except (shell.NeedsTerminal, typer.TyperException):  # help and usage fit the terminal's width
         return {}
     except Exception as error:

@@ -16,15 +16,12 @@ Stream = Literal["stdout", "stderr"]
 @dataclass
 class RemoteShell:
     folder: Path
-    input: bytes | None  # None until the command has asked for it
+    input: str | None  # None until the command has asked for it
     printed: list[tuple[Stream, str]] = field(default_factory=list)
 
 
 class NeedsInput(Exception):
     """The command must start again with standard input, so it reads that before it writes."""
-
-    def __init__(self, most_bytes: int) -> None:
-        self.most_bytes = most_bytes
 
 
 class NeedsTerminal(Exception):
@@ -45,9 +42,11 @@ def print_line(text: str, stream: Stream = "stdout") -> None:
         print(text, file=getattr(sys, stream))
 
 
-def read_input(most_bytes: int) -> bytes:
+def read_input() -> str:
     if not (shell := remote.get()):
-        return sys.stdin.buffer.read(most_bytes)
+        from palace.local.standard_input import read_text
+
+        return read_text()
     if shell.input is None:
-        raise NeedsInput(most_bytes)
+        raise NeedsInput
     return shell.input

@@ -77,10 +77,12 @@ def run_in_server(arguments: list[str]) -> int | None:
     except OSError:  # the folder was deleted
         return None
     reply = _send_command(server, request)
-    if most_bytes := reply.get("needs_input"):
-        data = sys.stdin.buffer.read(most_bytes)
-        sys.stdin = io.TextIOWrapper(io.BytesIO(data))  # in case the command runs here after all
-        reply = _send_command(server, request | {"input": data.hex()})
+    if reply.get("needs_input"):
+        from palace.local.standard_input import read_text
+
+        text = read_text()
+        sys.stdin = io.TextIOWrapper(io.BytesIO(f"{text}\n".encode()))  # if it runs here after all
+        reply = _send_command(server, request | {"input": text})
     try:
         for stream, line in reply.get("printed", ()):
             print(line, file=getattr(sys, stream))

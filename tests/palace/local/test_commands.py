@@ -14,6 +14,7 @@ from palace.local import commands
 from palace.local.config import Config
 from palace.local.home import Home
 from palace.local.server import ServerRecord, hold_server_lock, publish_record
+from palace.local.standard_input import read_text
 
 DONE = (200, b'{"printed": [], "exit_code": 0}')
 
@@ -39,8 +40,9 @@ def replies(tmp_path, monkeypatch):
 
 
 def test_every_everyday_command_exists():
+    palace = get_command(app)
     for name in commands.EVERYDAY:
-        command = get_command(app)
+        command = palace
         for word in name.split():
             assert word in command.commands, name
             command = command.commands[word]
@@ -88,10 +90,10 @@ def test_an_old_or_ailing_server_gets_no_command(replies, greeting):
 
 
 def test_input_is_kept_if_the_server_stops_while_it_is_typed(replies, monkeypatch):
-    replies += [(200, b'{"needs_input": 99}'), ConnectionRefusedError()]
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\xffnote")))
+    replies += [(200, b'{"needs_input": true}'), ConnectionRefusedError()]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("周五\n\n".encode("utf-16"))))
     assert commands.run_in_server(["add", "-"]) is None
-    assert sys.stdin.buffer.read() == b"\xffnote"
+    assert read_text() == "周五\n"
 
 
 @pytest.mark.parametrize("failure", [ConnectionResetError(), (500, b""), (200, b'{"pri')])
