@@ -1,5 +1,6 @@
 """Loading Django and preparing the database, which most commands do first."""
 
+import atexit
 import gc
 import os
 import sys
@@ -21,6 +22,7 @@ def load_django() -> None:
     finally:
         gc.freeze()
         gc.enable()
+    atexit.register(gc.freeze)  # Python would search later imports for garbage as it exits
 
 
 @cache
