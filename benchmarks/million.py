@@ -1,6 +1,6 @@
 """Compare a million drawers with 10,000: search, vector recall, other requests, and 16 agents.
 
-python -m benchmarks.million locomo.json [--keep FOLDER]
+python -m benchmarks.million locomo.json [--drawers 1000000] [--keep FOLDER]
 """
 
 import os
@@ -25,19 +25,20 @@ from benchmarks.support.resource_usage import peak_memory
 from palace import startup
 from palace.client import Palace as Client
 
-SIZES = (10_000, 1_000_000)
 AGENTS, TURNS_EACH = 16, 20
 ROUNDS = 5
 REQUESTS = ["/status", "/wings", "/drawers?wing=large", "/wake-up?wing=large", "/wake-up"]
 
 
-def report_vector_recall(palace: Palace, samples: list[locomo.Sample], asked: list[str]) -> float:
+def report_vector_recall(
+    palace: Palace, samples: list[locomo.Sample], size: int, asked: list[str]
+) -> float:
     palace.use_in_this_process()
     startup.load_django()
     from benchmarks.support.bulk_rows import SyntheticVectors
     from memories.models import Drawer
 
-    synthetic, conversations = SyntheticVectors(samples), corpus.recombined(samples, SIZES[-1])
+    synthetic, conversations = SyntheticVectors(samples), corpus.recombined(samples, size)
     vectors = np.vstack([synthetic.for_turns(turns).astype(np.float16) for turns in conversations])
     ids = Drawer.objects.order_by("pk").values_list("uid", flat=True)[: len(vectors)]
     wings = [wing_of(number // corpus.TURNS_PER_CONVERSATION) for number in range(len(vectors))]
@@ -102,26 +103,27 @@ def _take_a_turn(agent: Client, question: str) -> str:
 
 
 def main() -> None:
-    arguments = locomo.argument_parser(__doc__).parse_args()
+    arguments = scale.parse_arguments(__doc__, drawers=1_000_000)
+    sizes, queries = (arguments.smaller, arguments.drawers), arguments.queries
 
     samples = locomo.read(arguments.file)
     questions = locomo.distinct_questions(samples)
     random.Random(0).shuffle(questions)
     with workspace(arguments.keep) as folder, ExitStack() as stack:
-        palaces = [stack.enter_context(Palace(folder / str(size))) for size in SIZES]
-        for palace, size in zip(palaces, SIZES, strict=True):
+        palaces = [stack.enter_context(Palace(folder / str(size))) for size in sizes]
+        for palace, size in zip(palaces, sizes, strict=True):
             bulk.fill(palace, arguments.file, size)
         for palace in palaces:
             palace.serve().wait_until_embedded()
-            for question in questions[-100:]:
+            for question in questions[-queries // 2 :]:
                 palace.timed_search(question)
-        growth = scale.report_growth(palaces, SIZES, questions)
+        growth = scale.report_growth(palaces, sizes, questions, queries)
         report_requests(palaces)
-        found = report_vector_recall(palaces[-1], samples, questions[: scale.QUERIES])
-        wrong = report_agents(palaces[-1], questions)
+        found = report_vector_recall(palaces[-1], samples, sizes[-1], questions[:queries])
+        wrong = report_agents(palaces[-1], questions[: 2 * queries])
     exit_with_verdict(
         {
-            "p95 grows over 5 times": growth > 5,
+            "p95 grows over 2.5 times": growth > 2.5,
             "vector recall is under 97%": found < 0.97,
             "turns that went wrong": wrong,
         }

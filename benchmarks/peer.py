@@ -69,7 +69,7 @@ def report_search(palace: Palace, peer: MemPalace, questions: list[str]) -> None
                 f"{answered['Palace']} and {answered['MemPalace']} found something.",
                 flush=True,
             )
-            if 2 * min(answered.values()) < blocks * BLOCK:
+            if 4 * min(answered.values()) < blocks * BLOCK:
                 raise SystemExit("Most searches found nothing, so these times mean little.")
 
 

@@ -1,8 +1,9 @@
 """Measure search at 10,000 and 100,000 drawers: time, vector recall and memory.
 
-python -m benchmarks.scale locomo.json [--keep FOLDER]
+python -m benchmarks.scale locomo.json [--drawers 100000] [--keep FOLDER]
 """
 
+import argparse
 import json
 import os
 from collections import defaultdict
@@ -19,8 +20,6 @@ from benchmarks.support.load import WINGS, fill
 from benchmarks.support.resource_usage import peak_memory
 from palace import startup
 
-SIZES = (10_000, 100_000)
-QUERIES = 200
 TOP = 20
 LONG_CHARACTERS = 2000
 RULES = (
@@ -36,7 +35,9 @@ def long_query(question: str, filler: str, number: int) -> str:
     return f"{question}\n\n{padding}" if number % 2 else f"{padding}\n\n{question}"
 
 
-def report_growth(palaces: list[Palace], sizes: Sequence[int], questions: list[str]) -> float:
+def report_growth(
+    palaces: list[Palace], sizes: Sequence[int], questions: list[str], queries: int
+) -> float:
     """Time searches in both palaces, and return the highest factor by which p95 grows.
 
     The palaces get each query in turn, so that other load on the machine affects both alike.
@@ -44,7 +45,7 @@ def report_growth(palaces: list[Palace], sizes: Sequence[int], questions: list[s
     growths = []
     print(f"{'wing':10}", *(f"{f'p50, p95 at {size:,}':>24}" for size in sizes), "  p95 grows")
     for number, wing in enumerate([None, *WINGS]):
-        asked = questions[number * QUERIES : (number + 1) * QUERIES]
+        asked = questions[number * queries : (number + 1) * queries]
         rows = [[1000 * palace.timed_search(q, wing=wing) for palace in palaces] for q in asked]
         figures = [(median(ms), quantiles(ms, n=20)[-1]) for ms in zip(*rows, strict=True)]
         cells = (f"{p50:14.1f}, {p95:5.1f} ms" for p50, p95 in figures)
@@ -151,29 +152,38 @@ def report_memory(palace: Palace, question: str, texts: list[str]) -> int:
     return most
 
 
+def parse_arguments(description: str | None, drawers: int) -> argparse.Namespace:
+    parser = locomo.argument_parser(description)
+    parser.add_argument("--drawers", type=int, default=drawers, help="in the larger palace")
+    parser.add_argument("--smaller", type=int, default=10_000, help="drawers in the other one")
+    parser.add_argument("--queries", type=int, default=200, help="for each figure")
+    return parser.parse_args()
+
+
 def main() -> None:
-    arguments = locomo.argument_parser(__doc__).parse_args()
+    arguments = parse_arguments(__doc__, drawers=100_000)
+    sizes, queries = (arguments.smaller, arguments.drawers), arguments.queries
 
     samples = locomo.read(arguments.file)
     questions = locomo.distinct_questions(samples)
     np.random.default_rng(0).shuffle(questions)
-    texts = [turn["text"] for turns in corpus.conversations(samples, SIZES[-1]) for turn in turns]
+    texts = [turn["text"] for turns in corpus.conversations(samples, sizes[-1]) for turn in turns]
     with (
         workspace(arguments.keep) as folder,
         Palace(folder / "small") as small,
         Palace(folder / "large") as large,
     ):
-        for palace, size in zip((small, large), SIZES, strict=True):
+        for palace, size in zip((small, large), sizes, strict=True):
             fill(palace, arguments.file, size)
         report_organising(large.serve(), questions[0])
         small.serve().wait_until_quiet()
         for palace in (small, large):
             for question in questions[-20:]:
                 palace.timed_search(question)
-        growth = report_growth([small, large], SIZES, questions)
+        growth = report_growth([small, large], sizes, questions, queries)
         small.run("stop")  # its shared pages would lower the other server's PSS
-        slowing = report_long_queries(large, questions[-120:-20], texts)
-        found = report_vector_recall(large, questions[:QUERIES], texts)
+        slowing = report_long_queries(large, questions[-20 - queries // 2 : -20], texts)
+        found = report_vector_recall(large, questions[:queries], texts)
         memory = report_memory(large, questions[0], texts)
     exit_with_verdict(
         {

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import psycopg
-from django.db import connection
+from django.db import connections
 from django.db.models import Model
 from django.db.models.base import ModelState
 
@@ -17,6 +17,7 @@ Instance = TypeVar("Instance", bound=Model)
 def fetch(sql: str, *, prepare: bool = True, **values: Any) -> list[tuple[Any, ...]]:
     """Run SQL with named values. Turn `prepare` off if its best plan depends on those values."""
     sent = {name: _as_sent(value) for name, value in values.items()}
+    connection = connections["default"]  # once, as each use of Django's proxy looks it up again
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
