@@ -12,6 +12,8 @@ from memories.recall.query import Question
 from memories.recall.sql import Candidate, Candidates, ScopeSql, estimated_rows
 from memories.text.terms import terms_of
 
+CHECKED, CHECKED_IF_NARROWED = 2, 25  # of the best matches, for each one that is wanted
+
 _SCORES = """
 SELECT posting.drawer_id, sum(asked.worth * posting.weight) AS score
 FROM unnest(%(terms)s::text[], %(worths)s::float8[]) AS asked (term, worth),
@@ -23,7 +25,7 @@ GROUP BY posting.drawer_id
 # Where nearly all may be recalled, it is cheapest to rank first and then check the best.
 _RANK_THEN_CHECK = f"""
 SELECT drawer.*, ranked.score
-FROM ({_SCORES} ORDER BY score DESC, posting.drawer_id DESC LIMIT 2 * %(limit)s) ranked,
+FROM ({_SCORES} ORDER BY score DESC, posting.drawer_id DESC LIMIT %(checked)s) ranked,
 LATERAL (SELECT * FROM ({{recallable}}) allowed WHERE allowed.id = ranked.drawer_id LIMIT 1) drawer
 LIMIT %(limit)s
 """
@@ -45,18 +47,20 @@ def best(
     """Return the drawers that best match the terms. A match is a term's worth times its weight.
 
     `effort` is how many postings may be read. Beyond that, only the heaviest postings of common
-    terms are read. In a narrowed scope, all are.
+    terms are read, unless too few of those pass the scope's filters.
     """
     terms = [term for term in worths if counts.get(term)]
     if not terms:
         return {}
     asked = {"terms": terms, "worths": [worths[t] / WEIGHT_SCALE for t in terms], "limit": limit}
     sizes = [counts[term] for term in terms]
-    if not scope_sql.scope.is_narrowed:
-        most = _most_for_each(sizes, effort)
+    most, is_narrowed = _most_for_each(sizes, effort), scope_sql.scope.is_narrowed
+    if most or not is_narrowed:
         cut = "ORDER BY weight DESC LIMIT %(most)s" if most else "OFFSET 0"
-        found = scope_sql.candidates(_RANK_THEN_CHECK.replace("CUT", cut), most=most, **asked)
-        if len(found) == limit or sum(sizes) <= 2 * limit:
+        checked = limit * (CHECKED_IF_NARROWED if is_narrowed else CHECKED)
+        sql = _RANK_THEN_CHECK.replace("CUT", cut)
+        found = scope_sql.candidates(sql, most=most, checked=checked, **asked)
+        if len(found) == limit or (not most and sum(sizes) <= checked):
             return found
     return scope_sql.candidates(_JOIN_THEN_RANK.replace("CUT", "OFFSET 0"), prepare=False, **asked)
 

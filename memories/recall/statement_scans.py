@@ -22,7 +22,7 @@ EXACT_SCAN = 1000  # statements
 # The index costs as much as an exact scan of so many, over the scope's share of all statements.
 INDEX_COSTS = 100
 # A larger graph needs a wider search to find the same share of the true neighbours.
-LEAST_WIDTH, MOST_WIDTH, STATEMENTS_PER_WIDTH = 100, 500, 100
+LEAST_WIDTH, MOST_WIDTH, STATEMENTS_PER_WIDTH = 150, 500, 100
 
 _IN_SCOPE = "(wing_id = ANY(%(own)s) OR (everywhere AND wing_id = ANY(%(others)s)))"
 _CHOSEN_THEN_NEWEST = """1e11::float8 * (choice <> '')::int + coalesce(

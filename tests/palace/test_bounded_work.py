@@ -18,7 +18,7 @@ from knowledge.proposals import judge
 from memories.callers import COMMAND_LINE
 from memories.db import tallies
 from memories.models import Drawer, Job, Source, Statement, Tally, VectorSpace, Wing
-from memories.recall import sql, statement_scans, statements
+from memories.recall import channels, sql, statement_scans, statements
 from memories.recall.scope import scope_for
 from palace.console import overview, search
 from palace.context import review
@@ -194,7 +194,7 @@ def test_the_tallies_follow_every_kind_of_write():
     assert not Tally.objects.exists()
 
 
-def test_a_very_common_word_is_estimated_and_not_counted(monkeypatch):
+def test_a_very_common_word_is_neither_counted_nor_read_in_full(monkeypatch):
     fill()
     later = "memories_posting original, memories_drawer d WHERE d.turn_key = '' AND term = 'push'"
     copy_rows("memories_posting", later, drawer_id="d.id")
@@ -206,6 +206,17 @@ def test_a_very_common_word_is_estimated_and_not_counted(monkeypatch):
         assert scope_sql.size == MANY + 4
         counts = scope_sql.count(["push", "main"], exist=())
     assert counts == {"push": pytest.approx(MANY, rel=0.05), "main": 1}
+
+    def best(**filters):
+        narrowed = sql.ScopeSql(scope_for(COMMAND_LINE, wing="chat", **filters))
+        return channels.best(narrowed, {"push": 1}, counts, limit=5, effort=100)
+
+    with reading_fewer_than(MANY // 3):
+        assert len(best(origin=["user"])) == 5
+    oldest = Drawer.objects.earliest("occurred_at").occurred_at
+    assert len(best(before=oldest + timedelta(minutes=1))) == 3
+    newest = Drawer.objects.latest("occurred_at").occurred_at
+    assert len(best(since=newest)) == 1
 
 
 def test_among_many_statements_the_nearest_come_from_the_index(monkeypatch):
