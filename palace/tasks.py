@@ -14,12 +14,16 @@ from palace.operations import idempotency
 
 
 def sweep() -> None:
-    """Queue the jobs that are due, and delete old bookkeeping rows.
+    """Queue the jobs that are due.
 
     The supervisor runs this when the jobs change or one is due, and at least once a minute.
     """
     schedule.start_if_due()
     tasks.sweep()
+
+
+def tidy() -> None:
+    """Follow a clock that was put back, and delete old bookkeeping. This runs once a minute."""
     clock.put_right()
     idempotency.delete_old_receipts()
     context_window.forget_old_contexts()

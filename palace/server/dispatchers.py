@@ -164,18 +164,23 @@ class JobDispatcher(Dispatcher):
     def __init__(self, home: Home) -> None:
         super().__init__(JobCluster(home), "palace_jobs")
         self._listener = Listener(on_change=self.alarm.ring)
-        self._organised_at = time.time()
+        self._tidied_at = 0.0
 
     def dispatch(self) -> datetime | None:
         self._listener.update_watches()
         tasks.sweep()
-        if abs(time.time() - self._organised_at) >= LONGEST_SLEEP_SECONDS:
-            self._organised_at = time.time()
-            try:
-                tasks.organise()
-            except Exception:  # all other jobs must still run
-                logger.exception("Palace could not look for what to organise.")
+        if abs(time.time() - self._tidied_at) >= LONGEST_SLEEP_SECONDS:
+            tasks.tidy()
+            if self._tidied_at:  # at a start, the first answer comes before that
+                self._organise()
+            self._tidied_at = time.time()
         return next_due()
+
+    def _organise(self) -> None:
+        try:
+            tasks.organise()
+        except Exception:  # all other jobs must still run
+            logger.exception("Palace could not look for what to organise.")
 
     def stop(self) -> None:
         super().stop()
