@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TextIO
 
@@ -28,12 +28,13 @@ def spawn(
     stdin: int = subprocess.DEVNULL,
     log: TextIO | None = None,
     pass_fds: Sequence[int] = (),
+    env: Mapping[str, str] = os.environ,
 ) -> subprocess.Popen[bytes]:
     """Run a Python module in a session of its own, marked as a process of this home."""
     return subprocess.Popen(
         # With -P, Python imports nothing from the working folder.
         [sys.executable, "-P", "-m", module, *arguments],
-        env={**os.environ, "PALACE_HOME": str(home.path), HOME_MARK: str(home.path)},
+        env={**env, "PALACE_HOME": str(home.path), HOME_MARK: str(home.path)},
         stdin=stdin,
         stdout=log,
         stderr=log,

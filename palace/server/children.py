@@ -16,6 +16,8 @@ from palace.local.home import Home
 logger = logging.getLogger(__name__)
 
 MAX_FAILED_STARTS = 5
+# Left alone, glibc raises these limits at each large request, and then keeps that much for good.
+GIVE_MEMORY_BACK = {"MALLOC_MMAP_THRESHOLD_": str(1 << 20), "MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
 
 
 class Child:
@@ -78,6 +80,7 @@ class WebProcess(Child):
             *map(str, self.descriptors),
             stdin=subprocess.PIPE,
             pass_fds=self.descriptors,
+            env={**GIVE_MEMORY_BACK, **os.environ},
         )
 
     def open(self) -> None:
