@@ -1,7 +1,9 @@
 """Running the converted embedder in this process, with onnxruntime."""
 
 import contextlib
+import ctypes
 import math
+import mmap
 import os
 import sys
 import threading
@@ -40,19 +42,21 @@ class Encoder:
             graph, options, providers=["CPUExecutionProvider"]
         )
 
-    def look_up(self, ids: Sequence[int]) -> Vectors:
-        rows = np.asarray(ids)
-        return np.asarray(self._words[rows]) * self._scales[rows]
+    def _look_up(self, rows: NDArray[np.int64]) -> Vectors:
+        words = np.asarray(self._words[rows]) * self._scales[rows]
+        # The system maps many pages around each row, and soon the whole table would be resident.
+        self._words.base.madvise(mmap.MADV_DONTNEED)
+        return words
 
     def encode(
-        self, texts: Sequence[Vectors], options: onnxruntime.RunOptions | None = None
+        self, texts: Sequence[Sequence[int]], options: onnxruntime.RunOptions | None = None
     ) -> tuple[Vectors, NDArray[np.bool_]]:
-        """Turn each text's word vectors into token vectors, with a mask of the real tokens."""
-        lengths = np.array([len(words) for words in texts], dtype=np.int32)
+        """Turn each text's ids into token vectors, with a mask of the real tokens."""
+        lengths = np.array([len(ids) for ids in texts], dtype=np.int32)
         positions = np.arange(lengths.max(), dtype=np.int64)
         real = positions < lengths[:, None]
         words = np.zeros((*real.shape, self.card.dimensions), dtype=np.float32)
-        words[real] = np.concatenate(texts)
+        words[real] = self._look_up(np.concatenate(texts))
         inputs = {"words": words, "positions": positions, "lengths": lengths}
         return self._session.run(None, inputs, options)[0], real
 
@@ -60,7 +64,9 @@ class Encoder:
         """Give back the working memory of earlier runs, which onnxruntime does only after a run."""
         options = onnxruntime.RunOptions()
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-        self.encode([self.look_up([0])], options)
+        self.encode([[0]], options)
+        with contextlib.suppress(AttributeError):  # only glibc has this, and holds on to the memory
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 class LocalEmbedder:
@@ -84,7 +90,7 @@ class LocalEmbedder:
         vectors = np.empty((len(windows), self.dimensions), dtype=np.float32)
         for group, result in zip(groups, results, strict=True):
             vectors[group] = result
-        if len(groups) > 1:
+        if sum(map(len, windows)) > BATCH_TOKENS:
             self._encoder.release_memory()
         return np.split(vectors, np.cumsum([len(each) for each in per_text]))[:-1]
 
@@ -100,7 +106,7 @@ class LocalEmbedder:
         ]
 
     def _encode(self, windows: list[list[int]]) -> Vectors:
-        tokens, real = self._encoder.encode([self._encoder.look_up(window) for window in windows])
+        tokens, real = self._encoder.encode(windows)
         first_only = self._encoder.card.first_token_pooling
         pooled = tokens[:, 0] if first_only else (tokens * real[..., None]).sum(axis=1)
         return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
