@@ -119,7 +119,8 @@ def main() -> None:
                 palace.timed_search(question)
         growth = scale.report_growth(palaces, sizes, questions, queries)
         report_requests(palaces)
-        found = report_vector_recall(palaces[-1], samples, sizes[-1], questions[:queries])
+        nameless = scale.without_names(questions[:queries], samples)
+        found = report_vector_recall(palaces[-1], samples, sizes[-1], nameless)
         wrong = report_agents(palaces[-1], questions[: 2 * queries])
     exit_with_verdict(
         {

@@ -6,6 +6,7 @@ python -m benchmarks.scale locomo.json [--drawers 100000] [--keep FOLDER]
 import argparse
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import mean, median, quantiles
@@ -33,6 +34,15 @@ def long_query(question: str, filler: str, number: int) -> str:
     """Pad a question with an agent's rules and real chat, placed before or after it."""
     padding = f"{RULES * 3}\n\n{filler}"[: LONG_CHARACTERS - len(question) - 2]
     return f"{question}\n\n{padding}" if number % 2 else f"{padding}\n\n{question}"
+
+
+def without_names(questions: list[str], samples: list[locomo.Sample]) -> list[str]:
+    """Palace takes a speaker's name out of a question before it looks for the nearest vectors."""
+    speakers = {
+        turn["speaker"] for each in samples for turns in each.sessions.values() for turn in turns
+    }
+    names = re.compile(rf"\b(?:{'|'.join(map(re.escape, speakers))})\b", re.IGNORECASE)
+    return [names.sub("someone", question) for question in questions]
 
 
 def report_growth(
@@ -183,7 +193,7 @@ def main() -> None:
         growth = report_growth([small, large], sizes, questions, queries)
         small.run("stop")  # its shared pages would lower the other server's PSS
         slowing = report_long_queries(large, questions[-20 - queries // 2 : -20], texts)
-        found = report_vector_recall(large, questions[:queries], texts)
+        found = report_vector_recall(large, without_names(questions[:queries], samples), texts)
         memory = report_memory(large, questions[0], texts)
     exit_with_verdict(
         {
