@@ -55,12 +55,16 @@ def database_seconds(folder: Path, megabytes: float) -> list[float]:
     heavy_use.write_year(logs, size, session_bytes=size)
     with Palace(folder / f"home-{megabytes:g}") as palace:
         palace.run("embed")
-        database = EmbeddedDatabase(palace.home).postmaster()
-        before = processor_seconds(database)
+        before = used_by_database(palace)
         Palace(palace.home.path, PALACE_EMBEDDING_MODEL="none").run("mine", str(logs))
-        stored = processor_seconds(database)
+        stored = used_by_database(palace)
         palace.run("embed")
-        return [stored - before, processor_seconds(database) - stored]
+        return [stored - before, used_by_database(palace) - stored]
+
+
+def used_by_database(palace: Palace) -> float:
+    time.sleep(1)  # a connection's process could be missed if it ended during the count
+    return processor_seconds(EmbeddedDatabase(palace.home).postmaster())
 
 
 def report_year(folder: Path, megabytes: float) -> None:

@@ -6,7 +6,7 @@ Search by words still covers all of the text.
 from collections import Counter
 from collections.abc import Iterator
 
-from memories.indexing.code import is_code, text_to_embed
+from memories.indexing.code import is_code
 from memories.models import Drawer, Kind, Origin
 from memories.readers.chats.tool_traces import parse_trace
 from memories.text.errors import error_lines
@@ -18,9 +18,8 @@ OPENING_CHARACTERS = 200
 MOST_REPEATS = 2
 
 
-def gist_of(drawer: Drawer) -> str:
-    """Return the part of `text_to_embed` that somebody may seek by meaning."""
-    text = text_to_embed(drawer)
+def gist_of(drawer: Drawer, text: str) -> str:
+    """Return the part of the drawer's `text_to_embed` that somebody may seek by meaning."""
     if is_code(drawer):
         words = " ".join(_without_repeats(text.split()))
         is_generated = drawer.locator.get(ROLE) == FileRole.GENERATED

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 from math import ceil
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import psutil
@@ -54,6 +55,7 @@ SELECT drawer.id, space.id,
 FROM memories_drawer drawer, memories_vectorspace space
 """
 _EMBEDDED = ("kind", "origin", "text", "locator")  # all that a drawer's vectors depend on
+_embedded_fields = attrgetter(*_EMBEDDED)
 _COPY = """
 COPY memories_embedding (drawer_id, wing_id, space_id, ordinal, text_hash, vector)
 FROM STDIN (FORMAT BINARY)
@@ -158,6 +160,7 @@ WingIds = Collection[int] | None
 class Text(NamedTuple):
     whole: str  # vectors are stored under its hash
     gist: str  # what the model reads of it
+    fields: tuple[Any, ...]  # of the drawer, when it was read
 
 
 Batch = dict[int, Text]  # by the drawer's key
@@ -262,7 +265,8 @@ def _next_batch(space: VectorSpace, wing_ids: WingIds) -> Batch:
     waiting = waiting.select_related("drawer").only(*(f"drawer__{name}" for name in _EMBEDDED))
     batch, characters = {}, 0
     for drawer in (row.drawer for row in waiting[:BATCH_DRAWERS]):
-        batch[drawer.pk] = text = Text(text_to_embed(drawer), gist_of(drawer))
+        whole = text_to_embed(drawer)
+        batch[drawer.pk] = text = Text(whole, gist_of(drawer, whole), _embedded_fields(drawer))
         characters += len(text.gist)
         if characters >= BATCH_CHARACTERS:
             break
@@ -274,7 +278,7 @@ def _embed(
 ) -> int:
     """Make and store the vectors. The model works on the next parts while one part is stored."""
     parts = [batch] if space.served_as else _in_parts(batch)
-    gists, wanted = dict(batch.values()), []
+    gists, wanted = {text.whole: text.gist for text in batch.values()}, []
     for part in parts:
         texts = {pk: text.whole for pk, text in part.items()}
         sentences = statements.texts_within(texts) if with_statements else []
@@ -329,7 +333,7 @@ def _store(space: VectorSpace, batch: Batch, vectors: dict[str, Any]) -> int:
     # One that is being written stays queued: waiting for it while holding others could deadlock.
     current = Drawer.objects.filter(pk__in=batch).select_for_update(no_key=True, skip_locked=True)
     current = current.only("wing_id", *_EMBEDDED)
-    unchanged = [drawer for drawer in current if text_to_embed(drawer) == batch[drawer.pk].whole]
+    unchanged = [each for each in current if _embedded_fields(each) == batch[each.pk].fields]
     Embedding.objects.filter(space=space, drawer__in=unchanged).delete()
     # In binary, since writing and parsing the numbers as text takes as long as indexing them.
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(_COPY) as copy:

@@ -8,6 +8,7 @@ import pytest
 from memories import tasks
 from memories.indexing import vectors
 from memories.indexing.centre import centred
+from memories.indexing.code import text_to_embed
 from memories.indexing.gist import gist_of
 from memories.models import Drawer, Embedding, Kind, Origin, Source, VectorSpace
 from memories.providers import embedders
@@ -24,6 +25,10 @@ def embedder(tmp_path, monkeypatch):
     monkeypatch.setattr(model_cache, "obtain", lambda model: tmp_path / "converted")
     embed()
     return embedders.configured()
+
+
+def gist(drawer):
+    return gist_of(drawer, text_to_embed(drawer))
 
 
 def write_sessions(folder):
@@ -72,6 +77,18 @@ def test_a_batch_in_parts_gives_each_drawer_its_own_vector_once(embedder, monkey
         assert np.array(drawer.embeddings.get().vector) @ own > 0.99
 
 
+@pytest.mark.django_db
+def test_a_drawer_that_changes_while_the_model_runs_stays_queued(embedder, monkeypatch):
+    monkeypatch.setattr(vectors, "BUSY_SECONDS", 0)
+    add("plums")
+    real = embedder.embed_passages
+    monkeypatch.setattr(
+        embedder, "embed_passages", lambda x: Drawer.objects.update(text="figs") and real(x)
+    )
+    vectors.embed_next(embedder)
+    assert (Embedding.objects.count(), vectors.backlog()) == (0, 1)
+
+
 @pytest.mark.django_db(transaction=True)
 def test_drawers_are_embedded_while_more_are_stored(embedder, monkeypatch):
     monkeypatch.setattr(tasks, "LOOK_AGAIN_SECONDS", 0.01)
@@ -86,8 +103,8 @@ def test_drawers_are_embedded_while_more_are_stored(embedder, monkeypatch):
 
 def test_a_long_output_is_embedded_by_its_command_opening_and_errors():
     text = f"[Bash] make\n{LISTING}\nValueError: no saw\ndone"
-    gist = gist_of(Drawer(kind=Kind.TURN, origin=Origin.TOOL, text=text))
-    assert gist == f"{text[:200]}\nValueError: no saw"
+    shortened = gist(Drawer(kind=Kind.TURN, origin=Origin.TOOL, text=text))
+    assert shortened == f"{text[:200]}\nValueError: no saw"
 
 
 @pytest.mark.parametrize(
@@ -95,12 +112,12 @@ def test_a_long_output_is_embedded_by_its_command_opening_and_errors():
 )
 def test_what_may_be_prose_is_embedded_whole(origin, call):
     text = f"{call}\n{LISTING}"
-    assert gist_of(Drawer(kind=Kind.TURN, origin=origin, text=text)) == text
+    assert gist(Drawer(kind=Kind.TURN, origin=origin, text=text)) == text
 
 
 def test_code_is_embedded_with_few_repeats_and_generated_code_by_its_opening():
     place = {"file": "saw.py", "lines": [1, 2]}
     code = Drawer(kind=Kind.PASSAGE, locator=place, text="self.blade = blade\nself.blade.cut()")
-    assert gist_of(code) == "saw: self blade blade self cut"
+    assert gist(code) == "saw: self blade blade self cut"
     generated = Drawer(kind=Kind.PASSAGE, locator=place | {"role": "generated"}, text=LISTING)
-    assert len(gist_of(generated)) == 200
+    assert len(gist(generated)) == 200
