@@ -141,10 +141,11 @@ def measure_large(palace: Palace, source: Path, file: Path, drawers: int) -> Fig
     """Each version fills its palace with its own bulk loader."""
     loader = next(source.glob("benchmarks/**/bulk.py")).relative_to(source).with_suffix("")
     python = Path(palace.command).with_name("python")
-    command = [python, "-m", ".".join(loader.parts), file.resolve(), str(drawers)]
+    command = [str(python), "-m", ".".join(loader.parts), str(file.resolve()), str(drawers)]
     with palace:
         subprocess.run(command, cwd=source, env=palace.env, check=True, stdout=subprocess.DEVNULL)
         palace.run("add", NOTE, "--wing", WING)
+        palace.run("stop")  # the database sizes its buffers as it starts
         name = f"Memory at {drawers:,} drawers with reminders"
         return measure_memory(palace, name, use, use_reminders)
 
@@ -182,7 +183,7 @@ def main() -> None:
             report(*measure_idling(palaces, arguments.idle))
         if arguments.large:
             sources = [folder / f"source-{arguments.commit}", release.REPOSITORY]
-            figures = []
+            figures: list[Figures] = []
             for command, source in zip(commands, sources, strict=True):
                 palace = Palace(homes / f"large-{len(figures)}", command)
                 figures.append(measure_large(palace, source, arguments.large, arguments.drawers))

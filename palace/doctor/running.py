@@ -157,7 +157,7 @@ def _check_running_server(home: Home, server: ServerRecord) -> Iterator[Finding]
 
 
 def _has_workers() -> bool:
-    """Whether a worker is connected to the database, from this machine or any other."""
+    """Whether a server runs jobs or waits for them, on this machine or any other."""
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT 1 FROM pg_stat_activity"

@@ -31,12 +31,11 @@ class Alarm:
 
     def listen(self) -> None:
         """Call this before looking for work, so that no change is missed in between."""
-        self._link = self._link or psycopg.connect(
-            **connection.get_connection_params()
+        if not self._link:
+            parameters = connection.get_connection_params()
             # `palace doctor` finds the workers of any machine by this name.
-            | {"application_name": f"{WORKER_CONNECTION_NAME} {os.getpid()}"},
-            autocommit=True,
-        )
+            parameters["application_name"] = f"{WORKER_CONNECTION_NAME} {os.getpid()}"
+            self._link = psycopg.connect(**parameters, autocommit=True)
         # Repeating this also finds out if the connection was lost while the machine slept.
         self._link.execute(self._listen)
         list(self._link.notifies(timeout=0))
@@ -58,8 +57,8 @@ class Alarm:
         if not self._link or not self._set_at <= (now := time.time()) < self._rings_at:
             return True
         seconds = min(self._rings_at - now, TICK_SECONDS)
-        ready, _, _ = select.select([self._link, self._bell], [], [], seconds)
-        if self._bell in ready:
+        ready, _, _ = select.select([self._link.fileno(), self._bell.fileno()], [], [], seconds)
+        if self._bell.fileno() in ready:
             self._bell.recv(4096)
         return bool(ready)
 

@@ -72,9 +72,9 @@ def test_a_backup_taken_under_writes_is_whole_on_another_postgresql(palace):
     wait_for(lambda: list(palace.home.glob("backups/*-scheduled.zip")))
 
     assert not faults(palace)
-    (worker := palace.processes("palace.server.cluster")[-1]).suspend()
-    assert f"suspended: {worker.pid}" in faults(palace)
-    worker.resume()
+    (web := palace.processes("palace.server.web")[0]).suspend()
+    assert f"suspended: {web.pid}" in faults(palace)
+    web.resume()
     palace.server.kill()
     assert "left processes behind" in faults(palace)
 
