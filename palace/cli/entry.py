@@ -24,6 +24,10 @@ def main() -> None:
             from palace.local.mcp_stdio import serve_mcp
 
             serve_mcp(arguments)
+        elif sys.argv[1:] == ["serve", "--detached"]:  # a hook waits for this one
+            from palace.server.lifecycle import serve_detached
+
+            serve_detached()
         else:
             _run_command()
     except KeyboardInterrupt:

@@ -55,6 +55,12 @@ def serve(
         Supervisor(home, url, web, has_workers=only != "web").run(until_idle=detached)
 
 
+def serve_detached() -> None:
+    """Run the server that a hook or `palace mcp` starts."""
+    home = Home.current().create()
+    serve(home, "127.0.0.1", Config(home).port, detached=True)
+
+
 def stop(home: Home) -> bool:
     """Stop the server, its children and the database. Return whether anything was running."""
     from palace.database.embedded import EmbeddedDatabase  # late, so that `serve` starts sooner
