@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from memories.mining import documents, stored_as_text, text_files
 from memories.mining.chat_files import ChatFileMiner
 from memories.mining.files import MinedFile
 from memories.mining.options import Mode, Options
+from memories.mining.order import newest_sessions_first
 from memories.mining.report import MiningResult, Outcome
 from memories.mining.run import Run
 from memories.mining.skips import FAULTS, Reason, Skip, Skipped, is_among_an_agents_logs
@@ -25,7 +26,6 @@ from memories.mining.walk import FoundFile
 from memories.models import Job, Source
 from memories.readers.chats.files import ChatFile
 from memories.readers.chats.formats import holds_chats
-from memories.readers.chats.records import UUID
 from memories.readers.documents.formats import format_of
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class Miner:
     def __init__(self, path: Path, options: Options, caller: Caller = COMMAND_LINE) -> None:
         self.run = Run(path, options, caller)
         self.report = self.run.report
-        self.files = sorted(self.run.survey.files, key=_newest_session_first)
+        self.files = newest_sessions_first(self.run.survey.files)
 
     def steps(self, first: int = 0) -> Iterator[int]:
         """Mine the files, starting at index `first`.
@@ -137,14 +137,6 @@ class Miner:
             if wing := self.run.wings.existing(project):
                 for source in self.run.missing_files.files(project, wing, self.report.skips):
                     self.report.count(self.run.commit(partial(_archive, source)))
-
-
-def _newest_session_first(found: FoundFile) -> float:
-    """A briefing needs the latest sessions. Other files keep their order, after these."""
-    if found.path.suffix == ".jsonl" and UUID.fullmatch(found.path.stem):
-        with suppress(OSError):  # mining will report it
-            return -found.path.stat().st_mtime
-    return 0
 
 
 def _is_in_a_hosts_folder(path: Path) -> bool:

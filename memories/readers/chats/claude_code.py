@@ -102,6 +102,13 @@ def read(log: Log) -> Iterator[Conversation]:
     )
 
 
+def origin_of(log: Log) -> tuple[str, str]:
+    """Return the id of a log's first message, and the other session that it is from, if named."""
+    first = next(filter(_is_message, log.opening()), {})
+    others = [each for each in _sessions_of(first) if each != log.file.path.stem]
+    return text_in(first, "uuid"), others[-1] if others else ""
+
+
 def _is_another_plugins(first: Record) -> bool:
     prompt = words_of(record_in(first, "message").get("content"))
     is_scripted = text_in(first, "entrypoint").startswith("sdk") or "entrypoint" not in first

@@ -1,0 +1,47 @@
+import os
+from uuid import uuid4
+
+import pytest
+
+from memories.models import Source, Wing
+from tests.support.helpers import log_line, mine, saying, write
+
+pytestmark = pytest.mark.django_db
+ORIGINAL, COPY, OTHER = (str(uuid4()) for _ in range(3))
+
+
+def write_log(folder, session, modified, *lines):
+    write(folder, {f"{session}.jsonl": "".join(lines)})
+    os.utime(folder / f"{session}.jsonl", (modified, modified))
+
+
+@pytest.mark.parametrize(
+    ("marks", "copy_modified"),
+    [
+        ({"sessionId": COPY}, 3),
+        ({"sessionId": ORIGINAL}, 1),  # the original went on after it was copied
+        ({"sessionId": COPY, "forkedFrom": {"sessionId": ORIGINAL}}, 1),
+    ],
+)
+def test_a_session_keeps_the_turns_that_another_copied(tmp_path, marks, copy_modified):
+    write_log(tmp_path, ORIGINAL, 2, log_line("1", "user", "Plums?", sessionId=ORIGINAL))
+    own = log_line("2", "user", "Figs?", sessionId=COPY)
+    write_log(tmp_path, COPY, copy_modified, log_line("1", "user", "Plums?", **marks), own)
+    write_log(tmp_path, OTHER, 4, log_line("3", "user", "Pears?", sessionId=OTHER))
+    mine(tmp_path)
+    keys = Source.objects.order_by("pk").values_list("key", flat=True)
+    assert list(keys) == [f"claude-code:{each}" for each in (OTHER, ORIGINAL, COPY)]
+    assert saying("Plums?").source.key.endswith(ORIGINAL)
+
+
+def test_a_newer_fork_takes_nothing_out_of_a_private_wing(tmp_path):
+    taxes = {"sessionId": ORIGINAL, "cwd": "/home/ana/taxes"}
+    write_log(tmp_path, ORIGINAL, 1, opening := log_line("1", "user", "Hello.", **taxes))
+    mine(tmp_path)
+    Wing.objects.filter(name="taxes").update(sharing=Wing.Sharing.PRIVATE)
+
+    write_log(tmp_path, ORIGINAL, 2, opening, log_line("2", "user", "I owe 900.", **taxes))
+    copied = log_line("2", "user", "I owe 900.", forkedFrom={"sessionId": ORIGINAL})
+    write_log(tmp_path, COPY, 3, copied, log_line("3", "user", "Figs?"))
+    mine(tmp_path)
+    assert [saying(x).wing.name for x in ("I owe 900.", "Figs?")] == ["taxes", "orchard"]
