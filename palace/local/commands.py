@@ -11,6 +11,7 @@ import json
 import os
 import sys
 import time
+import zlib
 from contextlib import suppress
 
 import palace
@@ -51,7 +52,7 @@ def is_everyday(arguments: list[str]) -> bool:
 def describe_setup(config: Config) -> dict[str, str]:
     """Return what a command's result depends on, besides the shell and what is stored."""
     settings = {
-        name: config.get(name)
+        name: str(zlib.crc32(os.fsencode(config.get(name))))  # a value may be a key or a password
         for name in config.names()
         if name.startswith("PALACE_") and not name.startswith(_OTHERS_SETTINGS)
     }

@@ -71,6 +71,15 @@ def test_a_setting_that_the_server_has_not_read_keeps_a_command_here(replies):
     assert commands.run_in_server(["add"]) is None
 
 
+def test_a_setup_holds_no_key_but_changes_with_one(monkeypatch):
+    setups = []
+    for key in ("first-secret", "second-secret"):
+        monkeypatch.setenv("PALACE_EXTRACTION_KEY", key)
+        setups.append(commands.describe_setup(Config(Home.current())))
+    assert setups[0] != setups[1]
+    assert "-secret" not in json.dumps(setups)
+
+
 def test_a_machine_that_has_travelled_has_another_setup(monkeypatch):
     monkeypatch.delenv("PALACE_TIME_ZONE")
     before = commands.describe_setup(config := Config(Home.current()))
