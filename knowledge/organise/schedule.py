@@ -22,7 +22,7 @@ QUIET_PERIOD = timedelta(minutes=2)
 
 
 def start_due_jobs() -> None:
-    """Queue the jobs that the changed wings need. The scheduler calls this every minute."""
+    """Queue the jobs that the changed wings need. The supervisor calls this every minute."""
     roles = set(ModelRole.objects.values_list("role", flat=True))
     for wing in _changed_wings(roles):
         open_kinds = set(wing.jobs.open().values_list("kind", flat=True))

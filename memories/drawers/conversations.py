@@ -20,6 +20,7 @@ from memories.drawers.store import store
 from memories.drawers.summaries import check_summaries, cite_what_is_summarised
 from memories.drawers.turns import TurnFiler
 from memories.errors import Conflict
+from memories.indexing import statements
 from memories.models import REAL_WORLD, Drawer, Origin, Source
 from memories.readers.chats.turns import SUMMARY, Turn
 from memories.text.masking import count_marks
@@ -129,6 +130,7 @@ def append_turns(
     for drawer in drawers:
         drawer.put_in(source, drawer.position)
     Drawer.objects.bulk_update(moved, ["position", "locator", "occurred_at"])
+    statements.copy_dates([each.pk for each in moved])
     store(drawers, reason="Recorded", live=live)
     cite_what_is_summarised(source, drawers)
     audit.note(source)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from memories.changes import current_actor, current_change
 from memories.db import audit, signals
 from memories.indexing import postings, statements, vectors
-from memories.models import Doubt, Drawer, Evidence, Statement, Status
+from memories.models import Doubt, Drawer, Evidence, Status
 
 CREATED, CHANGED = "+", "~"  # simple-history's types of revision
 _COLUMNS = ", ".join(f'"{field.column}"' for field in Drawer._meta.concrete_fields)
@@ -125,7 +125,7 @@ def revise(drawer_ids: Collection[int], *, reason: str, **changes: Any) -> None:
         return
     write_revisions(drawer_ids, reason, **changes)
     if "occurred_at" in changes:
-        Statement.objects.filter(drawer__in=drawer_ids).update(occurred_at=changes["occurred_at"])
+        statements.copy_dates(drawer_ids)
     if changes.keys() & {"text", "wing_id"}:
         drawers = list(Drawer.objects.filter(pk__in=drawer_ids).select_related("source"))
         postings.replace(drawers)

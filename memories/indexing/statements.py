@@ -1,7 +1,7 @@
 """The index of lasting statements: found by their words at once, and refined when embedded."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 from django.db.models import OuterRef, Q, QuerySet, Subquery
@@ -90,6 +90,12 @@ def replace(drawers: Sequence[Drawer]) -> list[Drawer]:
             source=source, position__range=(min(positions), max(positions) + REPLY_WITHIN)
         )
     return _index(drawers, _pair_with_prompts(Drawer.objects.filter(following)))
+
+
+def copy_dates(drawer_ids: Collection[int]) -> None:
+    """Call this when drawers get another date, as the newest statements are found by their own."""
+    date = Subquery(Drawer.objects.filter(pk=OuterRef("drawer")).values("occurred_at"))
+    Statement.objects.filter(drawer__in=drawer_ids).update(occurred_at=date)
 
 
 def _pair_with_prompts(turns: QuerySet[Drawer]) -> dict[int, str]:

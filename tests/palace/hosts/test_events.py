@@ -2,7 +2,7 @@
 
 import json
 import time
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from django.conf import settings
@@ -13,7 +13,7 @@ from memories.errors import Forbidden
 from memories.exclusions import Exclusions
 from memories.mining import miner
 from memories.mining.skips import Reason
-from memories.models import Job, Source, Wing
+from memories.models import Job, Source, Statement, Wing
 from palace.hosts.context_window import Handover
 from tests.support.chat_samples import as_lines, codex_line, codex_start, codex_turn, uid
 from tests.support.helpers import (
@@ -235,6 +235,11 @@ class TestMeetingTheLog:
         mine(tmp_path, force=True)
         assert self.whole().replace("/x", "") == f"Goon.[Bash]ls{'Done.' * 300}Goon.Done."
         assert Source.objects.count() == 1
+
+    def test_a_rule_takes_the_logs_date_with_its_turn(self, tmp_path):
+        tell("prompt", RULE)
+        mine(write(tmp_path, {"s.jsonl": log_line("1", "user", RULE)}))
+        assert Statement.objects.get().occurred_at.date() == date(2026, 3, 9)
 
     def test_a_leading_slash_is_kept(self, tmp_path):
         for prompt in ("/tmp is full", "/x /tmp is empty", "/review"):
