@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from django.db.models import QuerySet
@@ -77,6 +77,14 @@ def are_duplicates(one: str, other: str) -> bool:
         return False
     left, right = _significant_words(one), _significant_words(other)
     return len(left) == len(right) and all(map(_is_same_word, left, right))
+
+
+def similar_pairs(texts: Sequence[str]) -> list[tuple[int, int]]:
+    """Return in order the indexes of the texts that are alike enough to be duplicates."""
+    plain = list(map(_normalise, texts))
+    scorer = Levenshtein.normalized_similarity
+    ones, others = process.cdist(plain, plain, scorer=scorer, score_cutoff=SIMILARITY).nonzero()
+    return [(int(one), int(other)) for one, other in zip(ones, others, strict=True) if one < other]
 
 
 def differ_in_a_detail(one: str, other: str) -> bool:

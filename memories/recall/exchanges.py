@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from memories.models import Drawer, Kind, Origin, VectorSpace
 from memories.providers.base import Vectors
 from memories.readers.chats.tool_traces import EDIT_TOOLS
-from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, build_drawer, parse_vector
+from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, build_drawers, parse_vector
 from memories.recall.sql import ScopeSql
 from memories.scope import Scope
 from memories.sentences.classifier import LIKELY
@@ -91,8 +91,9 @@ def read_exchanges(
         editors=sorted(EDIT_TOOLS),
         space=space and space.pk,
     )
-    for pk, edits, has_tools, sent, change, is_dropped, *columns in rows:
-        exchange, turn = exchanges[pk], build_drawer(iter(columns))
+    for row, turn in zip(rows, build_drawers(row[6:] for row in rows), strict=True):
+        pk, edits, has_tools, sent, change, is_dropped = row[:6]
+        exchange = exchanges[pk]
         if turn.origin == Origin.USER:
             exchange.prompt = turn
         else:

@@ -1,6 +1,6 @@
 """Reading drawers with their vectors, in one prepared statement."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def load(hits: Sequence[Hit], scope_sql: ScopeSql, space: VectorSpace | None) ->
         return list(hits)
     present = set()
     for *columns, vector in scope_sql.rows(_READ, ids=list(by_id), space=space and space.pk):
-        drawer = build_drawer(iter(columns))
+        drawer = build_drawer(columns)
         present.add(drawer.pk)
         by_id[drawer.pk].drawer, by_id[drawer.pk].vector = drawer, parse_vector(vector)
     if scope_sql.scope.known_at:
@@ -54,14 +54,29 @@ def load(hits: Sequence[Hit], scope_sql: ScopeSql, space: VectorSpace | None) ->
     return [hit for hit in hits if hit.is_read]
 
 
-def build_drawer(columns: Iterator[Any]) -> Drawer:
+def build_drawer(columns: Iterable[Any]) -> Drawer:
     """Make a drawer, with its wing, room and source, from the values of `DRAWER_COLUMNS`."""
-    rows: list[Any] = [
-        restore(model, zip(names, columns, strict=False)) for model, names in _COLUMNS.items()
-    ]
-    drawer, wing, room, source = rows
-    drawer._state.fields_cache.update(wing=wing, room=room, source=source if source.id else None)
-    return drawer
+    return build_drawers([tuple(columns)])[0]
+
+
+def build_drawers(rows: Iterable[tuple[Any, ...]]) -> list[Drawer]:
+    """Make many drawers. Those in the same place share their wing, room and source."""
+    names, drawers = _COLUMNS[Drawer], []
+    places: dict[tuple[Any, ...], dict[str, Model | None]] = {}
+    for row in rows:
+        if (place := row[len(names) :]) not in places:
+            places[place] = _build_place(iter(place))
+        drawers.append(drawer := restore(Drawer, zip(names, row, strict=False)))
+        drawer._state.fields_cache.update(places[place])
+    return drawers
+
+
+def _build_place(columns: Iterator[Any]) -> dict[str, Model | None]:
+    wing, room, source = (
+        restore(model, zip(_COLUMNS[model], columns, strict=False))
+        for model in (Wing, Room, Source)
+    )
+    return {"wing": wing, "room": room, "source": source if source.pk else None}
 
 
 def parse_vector(sent: bytes | None) -> Vectors | None:

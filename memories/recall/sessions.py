@@ -2,19 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, tee
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
-from memories.models import Drawer, DrawerQuerySet, Kind, Origin, Room, Source
+from memories.models import Drawer, DrawerQuerySet, Kind, Origin, Source
 from memories.readers.chats.people.messages import AMONG_PEOPLE
 from memories.readers.chats.tool_traces import EDIT_TOOLS
 from memories.recall import channels
 from memories.recall.episodes import Episode, split_into_episodes
+from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, build_drawers
 from memories.recall.sql import ScopeSql
 from memories.scope import Scope
 from memories.text.errors import is_same_error, signatures_of
@@ -23,19 +25,49 @@ from memories.text.terms import terms_of
 PROMPTS_SCANNED = 2000
 # Of a long session, only so many turns are read at each end, or on each side of a turn.
 TURNS_READ = 150
+OPENING_TURNS = 24
 ERRORS_COMPARED = 30
 # A fix may take a few more prompts than the one during which the error came up.
 EPISODES_TO_A_FIX = 3
 
+_BETWEEN = f"""
+SELECT {DRAWER_COLUMNS} FROM (
+    SELECT id AS drawer_id FROM memories_drawer
+    WHERE source_id = %(source)s AND kind = 'turn'
+        AND (position, id) > (%(low)s, %(low_id)s) AND (position, id) < (%(high)s, %(high_id)s)
+    ORDER BY position DIRECTION, id DIRECTION
+) wanted {DRAWER_JOINS}
+LIMIT %(limit)s
+"""  # noqa: S608
+_START, _END = (0, 0), (2**31 - 1, 0)  # each a position and a drawer's key
+
 
 @dataclass
 class Session:
+    """A session whose turns are read when they are needed. Often its opening tells enough."""
+
     source: Source
-    turns: list[Drawer]
+    has_tools: bool
+    scope_sql: ScopeSql
+    turns_read: int | None
 
     @cached_property
-    def episodes(self) -> list[Episode]:
-        return list(split_into_episodes(self.turns))
+    def opening(self) -> list[Drawer]:
+        return self._read(OPENING_TURNS)
+
+    @cached_property
+    def turns(self) -> list[Drawer]:
+        if len(self.opening) < OPENING_TURNS:
+            return self.opening
+        after = self.opening[-1].position, self.opening[-1].pk
+        rest = self._read(self.turns_read, after, direction="DESC")[::-1]
+        if len(rest) == self.turns_read:
+            rest[:0] = self._read(len(rest) - OPENING_TURNS, after, (rest[0].position, rest[0].pk))
+        return self.opening + rest
+
+    @property
+    def episodes(self) -> Iterator[Episode]:
+        return copy(self._episodes)
 
     @cached_property
     def whole(self) -> Episode:
@@ -46,6 +78,26 @@ class Session:
     def ended_at(self) -> datetime | None:
         return self.turns[-1].occurred_at
 
+    @cached_property
+    def _episodes(self) -> Iterator[Episode]:
+        """Copies of a `tee` each start at the beginning, and share what was worked out."""
+        return tee(split_into_episodes(self._each_turn()), 1)[0]
+
+    def _each_turn(self) -> Iterator[Drawer]:
+        yield from self.opening
+        yield from self.turns[OPENING_TURNS:]
+
+    def _read(
+        self,
+        limit: int | None,
+        after: tuple[int, int] = _START,
+        before: tuple[int, int] = _END,
+        direction: str = "ASC",
+    ) -> list[Drawer]:
+        sql = _BETWEEN.replace("DIRECTION", direction)
+        bounds = dict(zip(("low", "low_id", "high", "high_id"), after + before, strict=True))
+        return build_drawers(self.scope_sql.rows(sql, source=self.source.pk, limit=limit, **bounds))
+
 
 def latest_sessions(
     scope: Scope, limit: int, condition: Q | None = None, turns_read: int | None = TURNS_READ
@@ -53,30 +105,12 @@ def latest_sessions(
     """Return the sessions in which the user spoke last. `condition` narrows their prompts."""
     prompts = _turns(scope).filter(condition or Q(), origin=Origin.USER).exclude(occurred_at=None)
     latest = prompts.order_by("-occurred_at", "-pk").values_list("source", flat=True)
-    sources = Source.objects.in_bulk(ids := list(dict.fromkeys(latest[:PROMPTS_SCANNED]))[:limit])
-    sessions = (_read_session(scope, sources[pk], turns_read) for pk in ids if pk in sources)
-    found = [session for session in sessions if session.turns]
-    _give_places(found)
-    return found
-
-
-def _read_session(scope: Scope, source: Source, turns_read: int | None) -> Session:
-    turns = _turns(scope).filter(source=source)
-    found = list(turns.order_by("-position", "-pk")[:turns_read])[::-1]
-    if len(found) == turns_read:
-        opening = turns.filter(position__lt=found[0].position).order_by("position", "pk")
-        found = [*opening[:turns_read], *found]
-    return Session(source, found)
-
-
-def _give_places(sessions: list[Session]) -> None:
-    """Turns share a few wings and rooms. A join would build them anew for each of thousands."""
-    room_ids = {turn.room_id for session in sessions for turn in session.turns}
-    rooms = Room.objects.select_related("wing").in_bulk(room_ids)
-    for session in sessions:
-        for turn in session.turns:
-            if room := rooms.get(turn.room_id):
-                turn.source, turn.wing, turn.room = session.source, room.wing, room
+    ids = list(dict.fromkeys(latest[:PROMPTS_SCANNED]))[:limit]
+    calls = Drawer.objects.filter(source=OuterRef("pk"), origin=Origin.TOOL)
+    sources = Source.objects.filter(pk__in=ids).annotate(has_tools=Exists(calls))
+    scope_sql = ScopeSql(scope)
+    sessions = {each.pk: Session(each, each.has_tools, scope_sql, turns_read) for each in sources}
+    return [sessions[pk] for pk in ids if pk in sessions and sessions[pk].opening]
 
 
 def edits_of(scope: Scope, file: str) -> DrawerQuerySet:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from memories.drawers.duplicates import are_duplicates
+from memories.drawers.duplicates import are_duplicates, similar_pairs
 from memories.recall.channels import serving_space
 from memories.recall.exchanges import read_exchanges
 from memories.recall.latest import find_replacements
@@ -71,13 +71,12 @@ def read_standing(scope: Scope, limit: int = READ_OF_EACH) -> list[Standing]:
 
 def _find_repeats(newest_first: list[Stated]) -> dict[Stated, Stated]:
     """Map each statement that was made again to its latest wording."""
-    latest: list[Stated] = []
-    repeats = {}
-    for old in newest_first:
-        if new := next((each for each in latest if _says_the_same(old, each)), None):
+    repeats: dict[Stated, Stated] = {}
+    # The pairs come in order, so the latest wording is met first.
+    for later, earlier in similar_pairs([each.text for each in newest_first]):
+        new, old = newest_first[later], newest_first[earlier]
+        if new not in repeats and old not in repeats and _says_the_same(old, new):
             repeats[old] = new
-        else:
-            latest.append(old)
     return repeats
 
 

@@ -78,7 +78,7 @@ def where_work_stopped(
 
 
 def _is_work(sessions: list[Session]) -> bool:
-    return any(session.whole.edited for session in sessions)
+    return any(session.has_tools and session.whole.edited for session in sessions)
 
 
 def checkpoint_section(scope: Scope, room: int) -> Section:

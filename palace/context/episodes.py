@@ -27,7 +27,7 @@ _OPENS_A_TOPIC = (
 
 def describe_session(session: Session, *, episodes: int = 2) -> Iterator[Quote]:
     """Tell how a session ended: its last piece of work in full, and the ones before in brief."""
-    *before, last = main_episodes(session)
+    *before, last = main_episodes(session, most=None if session.has_tools else episodes)
     if not last.calls:  # a chat is told by its subjects, since its end is usually a goodbye
         yield from _describe_chat(session, [*before, last][: episodes - 1])
     else:
@@ -91,13 +91,12 @@ def is_about_something(session: Session) -> bool:
 
 def main_episodes(session: Session, most: int | None = None) -> list[Episode]:
     """Return the episodes with the most tool use, or in a plain chat those that say most."""
-    asked = [each for each in session.episodes if each.request]
-    worked = [each for each in asked if each.calls]
-    edited = [each for each in worked if each.edited or each.still_failing or len(each.calls) > 1]
-    if worked:
-        return (edited or worked)[:most]
-    topics = filter(_says_something, filter(_has_a_topic, asked))
-    return list(islice(topics, most)) or list(islice(filter(_says_something, asked), most))
+    at_work = [_does_much, _uses_tools] if session.has_tools else []
+    for is_main in (*at_work, _says_something_on_a_topic, _says_something):
+        found = (each for each in session.episodes if each.request and is_main(each))
+        if main := list(islice(found, most)):
+            return main
+    return []
 
 
 def known_error(
@@ -168,6 +167,18 @@ def _command_and_error(call: Call) -> str:
 
 def _on_branch(episode: Episode) -> tuple[str, ...]:
     return (f"on {episode.branch}",) if episode.branch and episode.calls else ()
+
+
+def _does_much(episode: Episode) -> bool:
+    return len(episode.calls) > 1 or bool(episode.edited or episode.still_failing)
+
+
+def _uses_tools(episode: Episode) -> bool:
+    return bool(episode.calls)
+
+
+def _says_something_on_a_topic(episode: Episode) -> bool:
+    return _has_a_topic(episode) and _says_something(episode)
 
 
 def _says_something(episode: Episode) -> bool:

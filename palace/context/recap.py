@@ -112,7 +112,7 @@ def _still_open(scope: Scope) -> list[Section]:
 def _where_we_stopped(scope: Scope, exclude: Exclude | None) -> list[Section]:
     """The session that asks is left out, since the agent has it in view."""
     recent = briefing.recent_sessions(scope)
-    sessions = [each for each in recent if not (exclude and exclude(each.turns[0]))]
+    sessions = [each for each in recent if not (exclude and exclude(each.opening[0]))]
     stopped = briefing.where_work_stopped(scope, Statements(scope), sessions)
     return [
         each

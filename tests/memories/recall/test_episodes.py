@@ -4,7 +4,9 @@ import pytest
 
 from memories.models import Drawer
 from memories.readers.chats.tool_traces import trace
-from tests.support.helpers import call, revise, saying, texts
+from memories.recall import sessions
+from memories.recall.scope import scope_for
+from tests.support.helpers import AGENT, call, revise, saying, texts
 from tests.support.sessions import edit, hold_session, run
 
 pytestmark = pytest.mark.django_db
@@ -43,6 +45,23 @@ def test_a_rule_that_interrupts_the_work_starts_no_episode(tmp_path):
     hold_session(tmp_path, f"> {ASKED}", run("pip install zebra"), rule, edit("labels.py"), "Done.")
     (session,) = call("list_sessions")["results"]
     assert [each["request"]["text"] for each in session["episodes"]] == [ASKED]
+
+
+@pytest.mark.parametrize("count", [3, 4, 5, 10, 12, 13, 20])
+def test_a_long_session_is_read_at_both_ends(tmp_path, monkeypatch, count):
+    monkeypatch.setattr(sessions, "OPENING_TURNS", 4)
+    said = [f"Crate {number} is full." for number in range(count)]
+    hold_session(tmp_path, *(f"> {each}" for each in said))
+
+    (session,) = sessions.latest_sessions(scope_for(AGENT), 1, turns_read=6)
+    assert [turn.text for turn in session.turns] == list(dict.fromkeys(said[:6] + said[-6:]))
+
+
+def test_an_earlier_session_is_named_by_its_work_however_late_that_began(tmp_path):
+    talk = ["> Which apples keep longest in a cold cellar?", "Late ones do."]
+    hold_session(tmp_path, *talk * sessions.OPENING_TURNS, f"> {ASKED}", edit("a.py"), days_ago=4)
+    hold_session(tmp_path, "> Fix the gate.", edit("gate.py"))
+    assert ASKED in call("wake_up", wing="orchard")["text"].partition("Earlier sessions")[2]
 
 
 def test_a_trace_keeps_an_error_from_the_middle_and_the_lines_that_an_edit_added():
