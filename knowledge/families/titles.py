@@ -26,8 +26,14 @@ _MASK = re.compile(r"\[masked [a-z ]+\]")
 
 def families_to_retitle(wing_id: int | None) -> list[Family]:
     """Return the families that have grown enough, or have lost a member and perhaps a word."""
+    # Only those that gained a member or have one that was set aside need to be counted.
+    drawers = Drawer.objects.filter(wing=wing_id, membership__family__isnull=False).order_by()
+    new = visits.revised_lately(drawers, wing_id, visits.Step.GROUP).values("membership__family")
+    aside = drawers.exclude(status=Status.ACTIVE).values("membership__family")
+    touched = [each["membership__family"] for each in new.union(aside)]
     members = Count("memberships", filter=Q(memberships__drawer__status=Status.ACTIVE))
-    families = Family.objects.filter(wing=wing_id, merged_into=None).annotate(size=members)
+    families = Family.objects.filter(wing=wing_id, merged_into=None)
+    families = families.filter(Q(pk__in=touched) | Q(titled_size=0)).annotate(size=members)
     changed = Q(size__lt=F("titled_size")) | Q(size__gt=RETITLE_GROWTH * F("titled_size"))
     return list(families.filter(changed).defer("centre"))
 

@@ -110,12 +110,12 @@ def _run_steps(job: Job) -> Iterator[None]:
             grouping.group_drawers(batch, space)
             job.done, job.total = job.done + len(batch), job.done + len(batch) + left
             yield
-    for step in (Step.COMPARE, Step.GROUP):
-        visits.note_progress(drawers, job.wing_id, step)
     titler = titles.Titler(job.wing_id)
     for family in titles.families_to_retitle(job.wing_id):
         titler.retitle(family)
         yield
+    for step in (Step.COMPARE, Step.GROUP):
+        visits.note_progress(drawers, job.wing_id, step)
 
 
 @audit.recording("organise", SCHEDULER, even_if_idle=False)

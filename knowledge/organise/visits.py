@@ -48,9 +48,14 @@ def unvisited(drawers: QuerySet[Drawer], step: Step) -> QuerySet[Drawer]:
 
 def due(drawers: QuerySet[Drawer], wing_id: int | None, step: Step) -> QuerySet[Drawer]:
     """Keep the unvisited among a wing's drawers, reading only those that were revised lately."""
+    return unvisited(revised_lately(drawers, wing_id, step), step)
+
+
+def revised_lately(drawers: QuerySet[Drawer], wing_id: int | None, step: Step) -> QuerySet[Drawer]:
+    """Keep the drawers that were stored or changed since the step's progress was last noted."""
     if reached := _reached(wing_id, step):
-        drawers = drawers.filter(pk__in=RawSQL(_REVISED_SINCE, [wing_id, reached]))  # noqa: S611
-    return unvisited(drawers, step)
+        return drawers.filter(pk__in=RawSQL(_REVISED_SINCE, [wing_id, reached]))  # noqa: S611
+    return drawers
 
 
 @transaction.atomic

@@ -79,6 +79,18 @@ def test_a_family_stays_itself_as_members_come_and_go(notes, organise):
     assert notes["bread"][1].uid in by_id[before["database"]["id"]]
 
 
+def test_a_family_is_counted_again_when_it_gains_or_loses_a_member(notes, organise):
+    families = organise()
+    revise("retract", notes["bread"][0])
+    add(MORE_DATABASE)
+    add("Vacuum the Postgres database table and rebuild its index.")
+    organise()
+
+    sizes = dict(Family.objects.values_list("uid", "titled_size"))
+    assert sizes[families["bread"]["id"]] == len(notes["bread"]) - 1
+    assert sizes[families["database"]["id"]] == len(notes["database"]) + 2
+
+
 def test_a_title_loses_the_words_of_drawers_that_were_corrected_away(notes, organise):
     family = Family.objects.filter(uid=organise()["bread"]["id"])
     family.update(words=["zyxwalrus"])
