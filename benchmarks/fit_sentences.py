@@ -8,7 +8,7 @@ benchmarks/sentences/README.md describes the examples.
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, count, groupby, product
 from pathlib import Path
@@ -16,10 +16,10 @@ from typing import Any
 
 import django
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.support import network
 from memories.indexing.centre import centred, find_centre
 from memories.sentences import classifier, find, pairs
 from memories.sentences.classifier import KINDS, LASTING, Floats, Label, SentenceKind, sigmoid
@@ -29,11 +29,18 @@ from memories.text.terms import terms_of
 
 EXAMPLES = Path(__file__).with_name("sentences")
 # The other files favour hard cases, but people most often use the plain wordings.
-WEIGHTS = {"more-plain": 3}
+PLAIN_WEIGHT = 3
+# Half of the subjects' examples last, which is far more than in a real conversation.
+TALK_WEIGHT, SUBJECTS_WEIGHT = 2, 0.25
 # In the examples a lasting statement stands alone more often than it does in real messages.
-TRUST_IN_PLACE = 0.45
-FOLDS = 4
-WORDS_STRENGTH, MEANING_STRENGTH = 15, 2
+TRUST_IN_PLACE = 0.35
+# A real assistant also says "Understood" to what is meant only for now.
+TRUST_IN_REPLY = 0.7
+FOLDS, NETWORKS = 4, 6
+USUAL_EXAMPLES = 4000  # a kind with fewer examples would be neglected, so they count for more
+SUBJECTS_STRENGTH = 3
+NO_SUBJECT, NO_SUBJECT_WEIGHT = (SentenceKind.CHATTER, SentenceKind.ROUTINE), 0.15
+STEP = 1 / 32  # the words' weights are rounded to this, which makes their file a third as large
 # Neighbouring examples share a subject, so they are left out together.
 BLOCK = 100
 NEIGHBOURS = 25
@@ -44,12 +51,13 @@ RIDGE, LEARNT_SHARE = 0.003, 0.6
 @dataclass(frozen=True, eq=False)
 class Example:
     exchange: int  # the same for the sentences of one message and its reply
-    weight: int
+    weight: float
     kind: SentenceKind | None  # None if it is only known whether it changes something
     flags: str
     text: str
     later_request: str = ""
     earlier_statement: str = ""
+    subjects: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def is_reply(self) -> bool:
@@ -63,11 +71,20 @@ def read_examples() -> Iterator[Example]:
     """A blank line ends an exchange in a file of conversations. Elsewhere a line stands alone."""
     numbers = count()
     for file in sorted(EXAMPLES.glob("*.tsv")):
-        text = file.read_text("utf-8")
-        for exchange in text.split("\n\n" if file.name.startswith("talk-") else "\n"):
+        is_talk = file.name.startswith("talk-")
+        weight = TALK_WEIGHT if is_talk else PLAIN_WEIGHT if file.stem == "more-plain" else 1
+        for exchange in file.read_text("utf-8").split("\n\n" if is_talk else "\n"):
             number = next(numbers)
             for kind, *rest in (line.split("\t") for line in exchange.splitlines() if line):
-                yield Example(number, WEIGHTS.get(file.stem, 1), SentenceKind(kind), *rest)
+                yield Example(number, weight, SentenceKind(kind), *rest)
+
+
+def read_subjects() -> Iterator[Example]:
+    for file in sorted(EXAMPLES.glob("subjects/*.tsv")):
+        for line in file.read_text("utf-8").splitlines():
+            kind, flags, text, subjects = line.split("\t")
+            names = tuple(subjects.split(","))
+            yield Example(-1, SUBJECTS_WEIGHT, SentenceKind(kind), flags, text, subjects=names)
 
 
 def read_changes() -> list[list[Example]]:
@@ -88,46 +105,32 @@ def digest_of_examples() -> str:
     return digest(*(file.read_text("utf-8") for file in sorted(EXAMPLES.rglob("*.tsv"))))
 
 
-def fit_heads(inputs: Any, examples: list[Example]) -> tuple[Floats, Floats]:
-    """Fit the kinds and the two flags. Return their weights side by side, and their biases.
-
-    Words make a sparse matrix with many columns, where fitting each kind by itself is far faster.
-    """
-
-    def fit(rows: list[int], answers: list[Any]) -> Any:
-        model = LogisticRegression(C=MEANING_STRENGTH, max_iter=300, tol=1e-3)
-        if issparse(inputs):
-            model = LogisticRegression(
-                C=WORDS_STRENGTH, solver="liblinear", dual=True, tol=0.01, random_state=0
-            )
-        counts = [examples[row].weight for row in rows]
-        return model.fit(inputs[rows], [answers[row] for row in rows], sample_weight=counts)
-
-    def among(*kinds: SentenceKind | None) -> list[int]:
-        return [row for row, each in enumerate(examples) if each.kind in kinds]
-
-    kinds = [[each.kind and KINDS.index(each.kind) for each in examples]]
-    if issparse(inputs):
-        kinds = [[each.kind == kind for each in examples] for kind in KINDS]
-    heads = [
-        *(fit(among(*KINDS), answers) for answers in kinds),
-        fit(among(*LASTING), ["e" in each.flags for each in examples]),
-        fit(
-            among(*LASTING, SentenceKind.MILESTONE, None), ["c" in each.flags for each in examples]
-        ),
+def answers_of(examples: list[Example]) -> tuple[Floats, Floats]:
+    """Return each example's right outputs, and how much each counts. An unknown one counts 0."""
+    answers = [[*(x.kind == k for k in KINDS), *(f in x.flags for f in "eca")] for x in examples]
+    known = [
+        [
+            *(each.kind is not None for _ in KINDS),
+            each.kind in LASTING and not (each.subjects and each.kind == SentenceKind.RULE),
+            each.kind in (*LASTING, SentenceKind.MILESTONE, None),
+            (each.kind in LASTING and bool(each.subjects)) / SUBJECTS_WEIGHT,
+        ]
+        for each in examples
     ]
-    return np.vstack([h.coef_ for h in heads]).T, np.concatenate([h.intercept_ for h in heads])
+    sizes = Counter(each.kind for each in examples)
+    counts = [x.weight * max(USUAL_EXAMPLES / sizes[x.kind], 1) ** 0.5 for x in examples]
+    return np.array(answers, float), np.array(known) * np.c_[counts]
 
 
-def predict_left_out(inputs: Any, examples: list[Example]) -> Floats:
-    """Return each example's logits from a fit that did not see it."""
+def predict_left_out(words: Any, vectors: Floats, examples: list[Example]) -> list[list[Label]]:
+    """Label each example by a fit that did not see it: by its words, and with its vector too."""
     folds = np.arange(len(examples)) // BLOCK % FOLDS
-    logits = np.zeros((len(examples), len(KINDS) + 2))
-    for fold in range(FOLDS):
-        seen = np.flatnonzero(folds != fold)
-        weights, bias = fit_heads(inputs[seen], [examples[row] for row in seen])
-        logits[folds == fold] = inputs[folds == fold] @ weights + bias
-    return logits
+    answers, counts = answers_of(examples)
+    logits = np.zeros((2, *answers.shape))
+    for out in (folds == fold for fold in range(FOLDS)):
+        layers = network.train(words[~out], vectors[~out], answers[~out], counts[~out])
+        logits[:, out] = [network.predict(layers, words[out], vectors[out] * x) for x in (0, 1)]
+    return [list(map(Label, each)) for each in logits]
 
 
 def fit_bearing(prompts: Floats, statements: Floats) -> Floats:
@@ -158,6 +161,19 @@ def report_bearing(prompts: Floats, statements: Floats) -> None:
         print(f"{name}: {np.mean(ranks < 10):.0%} among the first 10 of {len(ranks)} statements")
 
 
+def fit_subjects(examples: list[Example], vectors: Floats) -> tuple[Floats, Floats]:
+    """An example counts once for each of its subjects. Small talk has the first, which is none."""
+    lessons = [
+        (row, s, len(x.subjects) ** -0.5) for row, x in enumerate(examples) for s in x.subjects
+    ]
+    is_idle = [each.kind in NO_SUBJECT and not each.subjects for each in examples]
+    lessons += [(row, "", NO_SUBJECT_WEIGHT) for row, idle in enumerate(is_idle) if idle]
+    rows, subjects, counts = map(list, zip(*lessons, strict=True))
+    model = LogisticRegression(C=SUBJECTS_STRENGTH, tol=1e-3)
+    model.fit(vectors[rows], subjects, sample_weight=counts)
+    return model.coef_.T, model.intercept_
+
+
 def fit_support(examples: list[Example], labels: Labels) -> Floats:
     """Learn what a sentence's place, and a reply such as "Understood", say about its lasting."""
     rows, answers = [], []
@@ -171,6 +187,7 @@ def fit_support(examples: list[Example], labels: Labels) -> Floats:
     model = LogisticRegression().fit(rows, answers)
     own, *others = model.coef_[0]
     support = np.append(others, model.intercept_) / own
+    support[:2] *= TRUST_IN_REPLY
     support[2:] *= TRUST_IN_PLACE
     chances = sigmoid(np.c_[rows, np.ones(len(rows))] @ [1, *support])
     report(
@@ -261,7 +278,7 @@ def main() -> None:
     from memories.providers.local.runtime import LocalEmbedder
 
     examples, changes = list(read_examples()), read_changes()
-    everything = [*examples, *chain(*changes)]
+    everything = [*examples, *chain(*changes), *read_subjects()]
     texts = [t for x in everything for t in (x.text, x.later_request, x.earlier_statement) if t]
     for exchange in group_exchanges(examples):
         texts += (
@@ -278,13 +295,10 @@ def main() -> None:
     counter = CountVectorizer(analyzer=classifier.features_of, min_df=2, dtype=np.float64)
     lengths = np.sqrt([[len(classifier.features_of(each.text))] for each in everything])
     words = counter.fit_transform([each.text for each in everything]).multiply(1 / lengths).tocsr()
-    by_words = classifier.as_shares(predict_left_out(words, everything))
-    report_labels("words", examples, list(map(Label, by_words[: len(examples)])))
-
-    # The second stage learns from logits as they are for sentences that the first never saw.
     vectors = np.array([vector_of(each.text) for each in everything])
-    both = np.hstack([classifier.second_stage_inputs(by_words), vectors]).astype(np.float32)
-    labels = list(map(Label, predict_left_out(both, everything)))
+    marked = np.c_[vectors, np.full(len(vectors), classifier.HAS_VECTOR)]
+    by_words, labels = predict_left_out(words, marked, everything)
+    report_labels("words", examples, by_words[: len(examples)])
     report_labels("words and vector", examples, labels[: len(examples)])
 
     borne = [each for each in examples if each.later_request]
@@ -299,9 +313,11 @@ def main() -> None:
         "rarity": np.array(list(rarity.values())),
         "replacement": fit_replacement(examples, labelled, vector_of, rarity),
     }
-    fitted["words"], fitted["words_bias"] = fit_heads(words, everything)
-    fitted["meaning"], fitted["meaning_bias"] = fit_heads(both, everything)
-    stored: dict[str, Any] = {name: array.astype(np.float16) for name, array in fitted.items()}
+    fitted["subjects"], fitted["subjects_bias"] = fit_subjects(everything, vectors)
+    lessons = words, marked, *answers_of(everything)
+    fitted |= network.average([network.train(*lessons, seed) for seed in range(NETWORKS)])
+    stored: dict[str, Any] = {name: array.astype(np.float32) for name, array in fitted.items()}
+    stored["words"] = (np.round(fitted["words"] / STEP) * STEP).astype(np.float16)
     for name, lines in {
         "features": counter.get_feature_names_out(),
         "common_terms": rarity,

@@ -158,7 +158,7 @@ def refine(drawers: Sequence[Drawer], space: VectorSpace, vectors: Mapping[str, 
         if not len(vectors.get(text := row.drawer.text[row.start : row.end], ())):
             continue  # an endpoint refused it, or it was found meanwhile and will be queued again
         row.space, row.vector = space, np.asarray(vectors[text][0], np.float32)
-        label = classify(text, row.vector, space.model)
+        label = classify(text, row.vector, space.model, is_reply=row.is_reply)
         _judge(row, label)
         if not row.is_settled:
             row.everywhere = _seems_general(label) or _is_said_elsewhere(row)
@@ -221,7 +221,7 @@ def _judge(row: Statement, label: Label) -> None:
     kinds = LASTING if row.choice else FROM_AN_ASSISTANT if row.is_reply else FROM_THE_USER
     if not row.choice and _is_among_people(row.drawer):  # what is asked of a person binds no agent
         kinds = [kind for kind in kinds if kind not in (SentenceKind.RULE, SentenceKind.SCOPE)]
-    row.kind, row.change = label.likeliest(kinds), label.change
+    row.kind, row.change, row.restricts = label.likeliest(kinds), label.change, label.restricts
     row.certainty = with_support(label.chance(*kinds), row.support)
     if row.kind == SentenceKind.SCOPE or (row.choice and row.drawer.kind in NOTE_KINDS):
         row.kind = SentenceKind.RULE

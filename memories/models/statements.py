@@ -29,6 +29,7 @@ class Statement(models.Model):
     certainty = models.FloatField(help_text="The chance that it lasts.")
     support = models.FloatField(help_text="What its context adds to its log odds of lasting.")
     change = models.FloatField(help_text="The chance that it replaces an earlier statement.")
+    restricts = models.FloatField(default=0, help_text="The chance that it rules something out.")
     everywhere = models.BooleanField(help_text="It also holds outside its wing.")
     choice = models.CharField(blank=True, help_text="A copy of the owner's `RuleChoice`, if any.")
     is_settled = models.BooleanField(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from memories.chunking.spans import size
 from memories.models import Drawer, Kind, Origin, VectorSpace
 from memories.providers.base import Vectors
 from memories.readers.chats.tool_traces import EDIT_TOOLS
@@ -13,6 +14,7 @@ from memories.scope import Scope
 from memories.sentences.classifier import LIKELY
 
 LONGEST_EXCHANGE = 400  # drawers
+STOCK_PHRASE = 16  # bytes; two exchanges are not alike because both end in "Understood."
 
 _TURNS = (
     "SELECT id, position FROM memories_drawer WHERE source_id = turn.source AND status = 'active'"
@@ -101,6 +103,6 @@ def read_exchanges(
         exchange.edits = {edit.partition(" ")[2] for edit in edits or ()}
         exchange.has_tools, exchange.change = has_tools, max(exchange.change, change or 0)
         exchange.is_dropped |= is_dropped
-        if (vector := parse_vector(sent)) is not None:
+        if size(turn.text) > STOCK_PHRASE and (vector := parse_vector(sent)) is not None:
             exchange.vectors.append(vector)
     return exchanges

@@ -3,7 +3,8 @@
 This changes only order and labels. No drawer is superseded on a guess.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import islice
 
@@ -26,16 +27,18 @@ from memories.sentences.pairs import (
     shared_rarity,
 )
 
-# A weaker sign is enough to change the order. If the later statement is a hit too, both are known
-# to be about the query's subject, and its chance counts several times.
-GOES_FIRST, ALSO_A_HIT = 0.3, 3
+ANNOUNCES = 0.5
+GOES_FIRST = 0.3  # a weaker sign is enough to change the order
+# A turn may say several things, and the change that matters is to the one that was asked about.
+# So a change's chance doubles with each step that its cosine to the query is above the usual.
+USUAL_CLOSENESS, DOUBLING_STEP = 0.19, 0.135
+UNKNOWN_CLOSENESS = 0.4  # without vectors, a change is known only because it matched the query
 HITS_CHECKED, HITS_FOLLOWED, CHANGES_NEARBY = 8, 3, 10
 SAME_SUBJECT, SAME_TASK = 0.5, 0.5
 HITS_TRADED, MATCH_ALIKE = 12, 0.85
 SURELY_REPLACES = 0.7
 ONE_SUBJECT = 0.45  # a cosine
-ON_TOPIC = 0.4  # a less relevant hit owes its place to the turns around it
-RIVALS = 16  # compared with each statement
+RIVALS = 6  # compared with each statement
 _DONE = (SentenceKind.TODO, SentenceKind.MILESTONE)
 _PERSONAL = (SentenceKind.RULE, SentenceKind.PREFERENCE, SentenceKind.FACT)
 
@@ -45,12 +48,9 @@ def find_replacements(
     later: Sequence[Stated],
     exchanges: Mapping[int, Exchange],
     least: float = REPLACES,
-    on_topic: Collection[int] = (),
+    query: Said | None = None,
 ) -> dict[Stated, tuple[Stated, float]]:
-    """Map each of `earlier` that was replaced to its likeliest replacement, with that chance.
-
-    `on_topic` has the keys of drawers that are known to be about the same subject.
-    """
+    """Map each of `earlier` that was replaced to its likeliest replacement, with that chance."""
 
     @cache
     def in_context(statement: Stated, finishes: bool = False) -> Said:
@@ -69,12 +69,12 @@ def find_replacements(
         rivals = islice(
             (x for x in _nearest_first(old, newer) if _may_replace(x, old, exchanges)), RIVALS
         )
-        said, floor = in_context(old), 0 if on_topic else least
+        said, floor = in_context(old), least if query is None else 0
         chances = {
             new: replacement_chance(said, in_context(new, (old.kind, new.kind) == _DONE), floor)
             for new in rivals
         }
-        weighed = {x: chances[x] * ALSO_A_HIT ** (x.drawer.pk in on_topic) for x in chances}
+        weighed = {x: chances[x] * _pertinence(query, said, in_context(x)) for x in chances}
         if not weighed or weighed[best := max(weighed, key=weighed.__getitem__)] < least:
             continue
         if _names_the_same(old.kind, in_context(old), in_context(best)):
@@ -117,14 +117,16 @@ def _match_alike(best: Hit, other: Hit) -> bool:
 
 
 def put_latest_first(
-    hits: list[Hit], changes: list[Stated], exchanges: Mapping[int, Exchange]
+    hits: list[Hit],
+    changes: list[Stated],
+    exchanges: Mapping[int, Exchange],
+    query: Said,
 ) -> list[Hit]:
     """Raise each replacement, with its exchange, above the hit that it replaces."""
     checked = {_as_statement(hit): hit for hit in hits[:HITS_CHECKED] if _can_age(hit)}
     on_topic = {hit.candidate.id for hit in checked.values()}
     later = [*changes, *(each for each in checked if not _is_advice(each, exchanges))]
-    matching = {hit.candidate.id for hit in checked.values() if hit.relevance >= ON_TOPIC}
-    replaced = find_replacements([*checked], later, exchanges, GOES_FIRST, matching)
+    replaced = find_replacements([*checked], later, exchanges, GOES_FIRST, query)
     # In a wing on one subject, many changes look related. Of those that are no hits, one is let in.
     outside = [(chance, new.drawer.pk) for new, chance in replaced.values()]
     surest = max((each for each in outside if each[1] not in on_topic), default=(0, 0))[1]
@@ -140,7 +142,8 @@ def put_latest_first(
             current = by_id.setdefault(drawer.pk, Hit.of(drawer, 0))
             current.score = max(current.score, stale.score)
         by_id[new.drawer.pk].statement = by_id[new.drawer.pk].statement or new.text
-        is_sure = chance >= REPLACES and (exchange.edits or _replaces_by_itself(new, old))
+        is_shown = exchange.edits and chance >= SURELY_REPLACES
+        is_sure = is_shown or (chance >= REPLACES and _replaces_by_itself(new, old))
         stale.replaced_by = new.drawer if is_sure else None
     for old in reversed(oldest_first):
         ceiling = JUST_BELOW * by_id[replaced[old][0].drawer.pk].score
@@ -161,6 +164,18 @@ def contradicted_by(note: Drawer, vector: Vectors | None, hits: list[Hit]) -> li
     earlier = [x for x in map(_as_statement, stating) if not are_duplicates(x.text, new.text)]
     replaced = find_replacements(earlier, [new], {}, GOES_FIRST)
     return [old.drawer for old in replaced][:HITS_FOLLOWED]
+
+
+def _pertinence(query: Said | None, earlier: Said, later: Said) -> float:
+    """Weigh a change by how much it has to do with what was asked."""
+    if not query:
+        return 1
+    # To someone who asks for ticket 123, a note on ticket 456 is no news.
+    named = query.terms & earlier.terms - later.all_terms
+    if later.change < ANNOUNCES and any(map(str.isdigit, "".join(named))):
+        return 0
+    cosines = (float(asked.dot(each)) for asked in query.vectors for each in later.vectors)
+    return math.exp2((max(cosines, default=UNKNOWN_CLOSENESS) - USUAL_CLOSENESS) / DOUBLING_STEP)
 
 
 def _names_the_same(kind: SentenceKind, earlier: Said, later: Said) -> bool:

@@ -31,6 +31,7 @@ from memories.recall.readings import readings
 from memories.recall.sql import Candidate, ScopeSql
 from memories.scope import Scope
 from memories.sentences.classifier import KINDS, Label, SentenceKind, classify
+from memories.sentences.pairs import Said
 from memories.text.secrets import mask
 from memories.text.wrappers import without_wrapping
 
@@ -149,7 +150,8 @@ class Search:
             drawers = [x.drawer for x in hits[: latest.HITS_CHECKED]] + [x.drawer for x in changes]
             exchanges = read_exchanges(drawers, scope, self.space)
             hits = answers.add_answers(hits, exchanges)
-            hits = latest.put_latest_first(hits, changes, exchanges)
+            asked = Said(self.questions[0], [] if query is None else [query])
+            hits = latest.put_latest_first(hits, changes, exchanges, asked)
             for hit in hits:
                 hit.is_dropped = exchanges[hit.candidate.id].is_dropped
             return stage.keeps(self._admit(hits))

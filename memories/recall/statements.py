@@ -18,23 +18,27 @@ from memories.recall.readings import asks_of_the_past
 from memories.recall.sql import ScopeSql
 from memories.scope import Scope
 from memories.sentences.classifier import CERTAIN, SentenceKind
-from memories.sentences.pairs import aim_at_statements, shared_rarity
+from memories.sentences.pairs import aim_at_statements, shared_rarity, shared_subjects
 from memories.text.terms import terms_of
 
 # From this bearing up, a statement is handed over with a prompt.
-BEARS = 0.56
-# To miss a rule costs more than to miss a taste, and that more than to miss a fact.
-BONUS = {SentenceKind.RULE: 0.15, SentenceKind.PREFERENCE: 0.1}
-SHARED_WORD, DOUBT = 0.12, 0.45  # what a shared rare word adds to it, and what doubt takes
+BEARS = 0.44
+# What a shared rare word and a shared subject add to it, and what doubt takes.
+SHARED_WORD, SHARED_SUBJECT, DOUBT = 0.1, 0.25, 0.6
+# To miss what the user rules out costs more than to miss a liking, so its subject counts for more.
+RESTRICTS = 0.4
+LEAST_RESTRICTS = {SentenceKind.RULE: 0.5, SentenceKind.PREFERENCE: 0.3}
+# The more statements there are, the nearer some come by chance. The sixth nearest shows how near.
+BY_CHANCE, MOST_BY_CHANCE = 6, 0.24
 MOST_BEARING = 12
-SLOPE = 0.4  # from bearing to a hit's score
+SLOPE = 0.9  # from bearing to a hit's score
 WORTH_SHOWING = 0.48
 CLOSE_MATCHES, CLOSE_MATCH = 3, 0.8
 STAYS_AHEAD = 0.5  # the relevance from which a hit is not overtaken by a statement
 
 _READ = f"""
-SELECT wanted.start, wanted."end", wanted.kind, wanted.certainty, wanted.change, wanted.everywhere,
-    wanted.choice, wanted.score,
+SELECT wanted.start, wanted."end", wanted.kind, wanted.certainty, wanted.change, wanted.restricts,
+    wanted.everywhere, wanted.choice, wanted.score,
     CASE WHEN wanted.space_id = %(space)s THEN halfvec_send(wanted.vector) END, {DRAWER_COLUMNS}
 FROM (FOUND ORDER BY score DESC, id DESC LIMIT %(limit)s * 3) wanted {DRAWER_JOINS}
 LIMIT %(limit)s
@@ -51,6 +55,7 @@ class Stated:
     kind: SentenceKind
     certainty: float = 1
     change: float = 0
+    restricts: float = 0
     everywhere: bool = False
     choice: str = ""
     score: float = 0
@@ -117,11 +122,16 @@ def bearing_on(query: str, meaning: Meaning, scope: Scope, limit: int) -> list[S
     """
     aim, offset = aim_at_statements(meaning.vector, meaning.space.model)
     found = read_nearest(scope, meaning.space, aim, 2 * min(limit, MOST_BEARING))
-    terms, bonus = set(terms_of(query)), {} if asks_of_the_past(query) else BONUS
-    for each in found:
+    terms, wants_advice = set(terms_of(query)), not asks_of_the_past(query)
+    subjects = shared_subjects(meaning.vector, [x.vector for x in found], meaning.space.model)
+    by_chance = found[BY_CHANCE - 1].score + offset if len(found) >= BY_CHANCE else 0
+    by_chance = min(max(by_chance, 0), MOST_BY_CHANCE)
+    for each, subject in zip(found, subjects.tolist(), strict=True):
         shared = shared_rarity(terms, set(terms_of(each.text))) ** 0.5
-        bearing = each.score + offset + SHARED_WORD * shared - DOUBT * (1 - each.certainty)
-        bearing += bonus.get(each.kind, 0) * each.certainty
+        restricts = max(each.restricts, LEAST_RESTRICTS.get(each.kind, 0))
+        bearing = each.score + offset - by_chance + SHARED_WORD * shared
+        stake = SHARED_SUBJECT + wants_advice * RESTRICTS * restricts * each.certainty
+        bearing += subject * stake - DOUBT * (1 - each.certainty)
         each.score = min(max(RELEVANT + SLOPE * (bearing - BEARS), 0), 1)
     return sorted(found, key=lambda each: -each.score)[:MOST_BEARING]
 
@@ -158,8 +168,8 @@ def _read(scope: Scope, space: VectorSpace | None, found: str, **values: Any) ->
 
 
 def _build(row: tuple[Any, ...], scope: Scope) -> Stated:
-    start, end, kind, certainty, change, everywhere, choice, score, vector, *columns = row
-    drawer = build_drawer(iter(columns))
+    start, end, kind, certainty, change, restricts, everywhere, choice, score, vector = row[:10]
+    drawer = build_drawer(iter(row[10:]))
     text = drawer.text[start:end]
     if drawer.wing_id not in scope.wing_ids:
         drawer.text = text  # the rest of its drawer stays in the other wing
@@ -170,6 +180,7 @@ def _build(row: tuple[Any, ...], scope: Scope) -> Stated:
         kind=SentenceKind(kind),
         certainty=certainty,
         change=change,
+        restricts=restricts,
         everywhere=everywhere,
         choice=choice,
         score=score,

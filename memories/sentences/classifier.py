@@ -1,4 +1,4 @@
-"""A small linear classifier that says what kind of sentence a text is.
+"""A small neural network that says what kind of sentence a text is.
 
 It judges by words alone, which needs no model. The sentence's vector then refines that judgement,
 if it comes from the embedder that the weights were fitted for. `python -m benchmarks.fit_sentences`
@@ -25,8 +25,7 @@ WEIGHTS = Path(__file__).with_name("weights.npz")
 # it bears on brings it.
 CERTAIN, LIKELY = 0.5, 0.15
 JUDGED_CHARACTERS = 600
-# Keeps the first stage's logits on the scale of a vector's components.
-LOGIT_SCALE = 0.3
+HAS_VECTOR = 0.3  # appended to a vector, so that the network can tell it from none
 
 Floats = NDArray[np.floating[Any]]
 
@@ -54,6 +53,7 @@ class SentenceKind(StrEnum):
 
 KINDS = list(SentenceKind)
 LASTING = KINDS[: KINDS.index(SentenceKind.TODO) + 1]
+FLAGS = 3
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d{UNSPACED}]+|\d+|[?!:=\"`,(){{}}]")
 
@@ -62,11 +62,11 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d{UNSPACED}]+|\d+|[?!:=\"`,(){{}}]")
 class Label:
     """What the classifier makes of one sentence."""
 
-    logits: Floats  # one for each kind, then one for `everywhere` and one for `change`
+    logits: Floats  # one for each kind, then for `everywhere`, `change` and `restricts`
 
     @cached_property
     def chances(self) -> dict[SentenceKind, float]:
-        odds = np.exp(self.logits[:-2] - self.logits[:-2].max())
+        odds = np.exp(self.logits[:-FLAGS] - self.logits[:-FLAGS].max())
         return dict(zip(KINDS, (odds / odds.sum()).tolist(), strict=True))
 
     @property
@@ -76,11 +76,16 @@ class Label:
     @property
     def everywhere(self) -> float:
         """The chance that the statement holds in every project, or is about the person."""
-        return float(sigmoid(self.logits[-2]))
+        return float(sigmoid(self.logits[-3]))
 
     @property
     def change(self) -> float:
         """The chance that the statement changes, withdraws or finishes an earlier one."""
+        return float(sigmoid(self.logits[-2]))
+
+    @property
+    def restricts(self) -> float:
+        """The chance that the statement rules something out, as a ban or an allergy does."""
         return float(sigmoid(self.logits[-1]))
 
     def chance(self, *kinds: SentenceKind) -> float:
@@ -90,16 +95,21 @@ class Label:
         return max(kinds, key=self.chances.__getitem__)
 
 
-def classify(text: str, vector: Floats | None = None, model: str = "") -> Label:
+def classify(
+    text: str, vector: Floats | None = None, model: str = "", *, is_reply: bool = False
+) -> Label:
     """Label a sentence. `vector` is its embedding, and `model` names the embedder that made it."""
     rows, fitted = _feature_rows(), weights()
     features = features_of(text)
     known = fitted["words"][[rows[each] for each in features if each in rows]]
-    logits = as_shares(known.sum(axis=0) / np.sqrt(len(features)) + fitted["words_bias"])
+    words = known.sum(axis=0, dtype=np.float32) / len(features) ** 0.5
+    summed = np.einsum("i,io->o", words, fitted["spread"]) + fitted["hidden_bias"]
     if vector is not None and is_fitted_for(model):
-        inputs = np.concatenate([second_stage_inputs(logits), vector])
-        logits = np.einsum("i,io->o", inputs, fitted["meaning"]) + fitted["meaning_bias"]
-    return Label(logits)
+        summed += np.einsum("i,io->o", np.append(vector, np.float32(HAS_VECTOR)), fitted["vector"])
+    logits = np.einsum("i,io->o", np.maximum(summed, 0), fitted["output"])
+    if not is_reply:  # or the user's "from now on" could pass for an assistant's promise
+        logits[KINDS.index(SentenceKind.ACK)] = -np.inf
+    return Label(logits + fitted["output_bias"])
 
 
 def features_of(text: str) -> set[str]:
@@ -115,17 +125,6 @@ def features_of(text: str) -> set[str]:
     }
 
 
-def as_shares(logits: Floats) -> Floats:
-    """Each kind is fitted against all others. Turn its log odds into the log of its chance."""
-    return np.concatenate([-np.logaddexp(0, -logits[..., :-2]), logits[..., -2:]], axis=-1)
-
-
-def second_stage_inputs(logits: Floats) -> Floats:
-    """Bound the first stage's logits, so that a very sure one cannot drown the vector."""
-    kinds = logits[..., :-2] - logits[..., :-2].max(axis=-1, keepdims=True)
-    return LOGIT_SCALE * np.concatenate([kinds, logits[..., -2:]], axis=-1).clip(-8, 8)
-
-
 def is_fitted_for(model: str) -> bool:
     return model == str(weights()["model"])
 
@@ -137,10 +136,7 @@ def sigmoid(logits: Any) -> Any:
 @cache
 def weights() -> dict[str, Any]:
     with np.load(WEIGHTS) as stored:
-        return {
-            name: array.astype(np.float32) if array.dtype == np.float16 else array
-            for name, array in stored.items()
-        }
+        return dict(stored)
 
 
 @cache

@@ -20,7 +20,7 @@ SURELY_EVERYWHERE = 0.7
 # An assistant says what it did, and what is left, at the two ends of its reply.
 EDGE_SENTENCES = 2
 # Terse people spread one statement over several sentences of up to this size.
-FRAGMENT_BYTES = 60
+FRAGMENT_BYTES, NEARLY = 60, 0.85
 LONGEST_PARAGRAPH = 4  # sentences; a longer one counts no further against each of them
 
 
@@ -57,14 +57,14 @@ def find_in_reply(text: str) -> list[Found]:
     """Find what an assistant reports as done, decided or still to do."""
     sentences = list(split_sentences(text))
     edges = dict.fromkeys([*sentences[:EDGE_SENTENCES], *sentences[-EDGE_SENTENCES:]])
-    found = (Found(each, classify(each.of(text))) for each in edges)
+    found = (Found(each, classify(each.of(text), is_reply=True)) for each in edges)
     return [each for each in found if each.label.chance(*FROM_AN_ASSISTANT) >= SEEMS]
 
 
 def chance_of_acknowledging(reply: str) -> float:
     """Return the chance that a reply opens by taking something on for good, or 0 if it is low."""
     opening = islice(split_sentences(reply), EDGE_SENTENCES)
-    chances = (classify(each.of(reply)).chance(SentenceKind.ACK) for each in opening)
+    chances = (classify(each.of(reply), is_reply=True).chance(SentenceKind.ACK) for each in opening)
     return chance if (chance := max(chances, default=0)) >= SEEMS else 0
 
 
@@ -126,7 +126,7 @@ def _best_part(text: str, sentence: Found) -> Found:
 
 
 def _join_fragments(text: str, found: list[Found]) -> Iterator[Found]:
-    """Join a short sentence to its neighbour if the two make at least as good a statement."""
+    """Join a short sentence to its neighbour if the two make nearly as good a statement."""
     current = None
     for following in found:
         if current and (joined := _join(text, current, following)):
@@ -150,4 +150,4 @@ def _join(text: str, first: Found, second: Found) -> Found | None:
         return None
     joined = Found(span, classify(span.of(text)), max(first.support, second.support))
     joined.is_widened = second.is_widened
-    return joined if joined.lasts >= best and joined.is_worth_a_vector else None
+    return joined if joined.lasts >= NEARLY * best and joined.is_worth_a_vector else None

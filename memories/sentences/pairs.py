@@ -5,14 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
 from memories.chunking.spans import size
 from memories.sentences.classifier import Floats, is_fitted_for, sigmoid, weights
-from memories.text.terms import terms_of
+from memories.text.terms import UNSPACED, terms_of
 
-USUAL_COSINE = 0.15  # between unrelated texts
+USUAL_COSINE, USUAL_SUBJECTS = 0.15, 0.4  # between unrelated texts
 COMPARED_CHARACTERS = 500
 USUAL_TERMS = 24
 LEAST_CHANGE = 0.08
@@ -21,7 +22,8 @@ REPLACES = 0.5
 BY_LIKENESS = 0.15
 USUAL_BYTES = 110  # a longer statement says several things, and a change is to only one of them
 
-_NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
+# A number, with the sign before it or else the word after it.
+_AMOUNT = re.compile(rf"([$£€¥]?)(\d+(?:[.,:]\d+)*) ?([%{UNSPACED}]|[a-z]+?(?=s?\b)|)")
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ class Said:
         return self.terms.union(*(terms_of(each[:COMPARED_CHARACTERS]) for each in self.context))
 
     @cached_property
-    def numbers(self) -> set[str]:
-        return set(_NUMBER.findall(self.text[:COMPARED_CHARACTERS]))
+    def amounts(self) -> dict[str, str]:
+        """Each number in the statement, with its unit if it has one."""
+        found = _AMOUNT.findall(self.text[:COMPARED_CHARACTERS].lower())
+        return {number: sign or unit for sign, number, unit in found}
 
 
 def aim_at_statements(prompt: Floats, model: str) -> tuple[Floats, float]:
@@ -59,12 +63,26 @@ def aim_at_statements(prompt: Floats, model: str) -> tuple[Floats, float]:
     return aim[:-1], float(aim[-1])
 
 
+def shared_subjects(prompt: Floats, statements: Sequence[Any], model: str) -> Floats:
+    """Tell how far each statement bears on the prompt's subject, such as eating out, from 0 to 1.
+
+    The subjects are learnt from the examples in benchmarks/sentences/subjects.
+    """
+    if not is_fitted_for(model):
+        return np.full(len(statements), USUAL_SUBJECTS)
+    fitted = weights()
+    logits = np.einsum("ti,is->ts", np.array([prompt, *statements]), fitted["subjects"])
+    odds = np.exp(logits + fitted["subjects_bias"])
+    roots = np.sqrt(odds / odds.sum(axis=1, keepdims=True))[:, 1:]  # the first is no subject
+    return np.einsum("ts,s->t", roots[1:], roots[0])
+
+
 def replacement_chance(earlier: Said, later: Said, least: float = 0) -> float:
     """Return the chance that the later statement changes, withdraws or finishes the earlier.
 
     A pair that cannot reach `least` gets 0, and is spared the comparison.
     """
-    if later.change < LEAST_CHANGE and not _has_new_number(earlier, later):
+    if later.change < LEAST_CHANGE and not _new_amounts(earlier, later):
         return 0  # however alike they are, nothing suggests that they disagree
     focus = min(USUAL_BYTES / max(size(earlier.text), size(later.text)), 1)
     if (most := BY_LIKENESS + focus * later.change) < least:
@@ -91,7 +109,7 @@ def pair_features(
     cosines = cosines or [USUAL_COSINE + 0.4 * min(own, 2)]
     # The examples have no tool calls, so a file that both edited counts as words that they share.
     wide += 0.5 * any(file in later.edited_files for file in earlier.edited_files)
-    has_new_number = _has_new_number(earlier, later)
+    new_amounts = _new_amounts(earlier, later)
     return [
         cosines[0],
         max(cosines),
@@ -99,12 +117,15 @@ def pair_features(
         wide**0.5,
         later.change,
         later.change**0.3,
-        has_new_number,
+        bool(new_amounts),
+        any(unit and unit in earlier.amounts.values() for unit in new_amounts),
     ]
 
 
-def _has_new_number(earlier: Said, later: Said) -> bool:
-    return bool(earlier.numbers and later.numbers - earlier.numbers)
+def _new_amounts(earlier: Said, later: Said) -> list[str]:
+    """Return the units of the numbers that the later statement has and the earlier one lacks."""
+    new = later.amounts.keys() - earlier.amounts if earlier.amounts else ()
+    return [later.amounts[number] for number in new]
 
 
 def shared_rarity(one: set[str], other: set[str]) -> float:

@@ -27,7 +27,7 @@ from palace.context.recap import fix_for, recap_for
 SEARCH_TOKENS = 1500
 # An agent that searches is told that nothing was found, unless a hit reaches the first score. Then
 # it is shown the hits down to the second.
-WORTH_READING, WORTH_ADDING = 0.52, 0.42
+WORTH_READING, WORTH_ADDING = 0.48, 0.42
 RECALL_TOKENS = 600
 SHORT_QUESTION = 400  # characters
 RECALL_OPTIONS = Options(limit=6, min_score=RELEVANT)

@@ -13,7 +13,7 @@ from memories.sentences.classifier import SentenceKind
 from memories.text.tokens import clipped
 from palace.context.budget import Quote
 
-SURE = 0.75
+SURE = 0.85
 TASK_AT_WORK = 0.65  # a less certain one is usually a request, which was carried out at once
 STATEMENT_TOKENS, EARLIER_TOKENS = 110, 30
 # Nobody reports every task as done, so an old one is left to search.

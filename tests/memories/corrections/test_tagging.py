@@ -82,7 +82,7 @@ def test_tags_follow_what_is_asserted(text, tags):
 
 
 def test_tags_are_asked_for_filter_searches_and_lead_wake_up(tmp_path):
-    said = ["I prefer pears.", "I love pears too.", "Pears are green.", "We decided on pears."]
+    said = ["I prefer pears.", "I love pears too.", "Are pears green?", "We decided on pears."]
     write(
         tmp_path,
         {"c.json": chat(*said), "a.md": "The pear press is broken.", "a.py": "# is broken"},

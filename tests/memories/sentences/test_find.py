@@ -71,6 +71,13 @@ def test_a_list_of_rules_gives_each_by_itself():
     assert lasting("A few ground rules:\n" + "\n".join(f"- {rule}" for rule in rules)) == rules
 
 
+@pytest.mark.parametrize("greeting", ["Dear Customer,", "Hi Sam,", "尊敬的用户："])
+def test_a_pasted_letter_gives_no_rule(greeting):
+    rule = "Never restart the gateway yourself."
+    assert lasting(f"Sum this up please.\n\n{rule}") == [rule]
+    assert lasting(f"Sum this up please.\n\n{greeting}\n{rule}\nRegards") == []
+
+
 def test_a_reply_that_takes_something_on_counts_for_it():
     def support(reply):
         return find_in_message("the blue ones go first", reply)[0].support

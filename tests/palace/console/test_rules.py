@@ -45,7 +45,7 @@ def test_a_rule_leads_to_its_source_and_is_rescoped_dropped_and_brought_back(con
 
 
 def test_a_rule_is_added_once_and_never_leaves_a_private_wing(console):
-    add("A secret.", wing="health")
+    add("The scan was clear.", wing="health")
     call("update_wing", wing="health", sharing="private")
     page = apply(console, f"{PAGE}add/", wing="health", text=RULE, everywhere="on")
     assert list(page.context["step"].errors) == ["everywhere"]

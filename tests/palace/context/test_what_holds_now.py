@@ -53,3 +53,22 @@ def test_finishing_one_task_leaves_another_open(tmp_path):
         answer = tell("prompt", question, wing="orchard", capture=False, session=question)
         still_open = answer.partition("## Still open")[2].partition("## ")[0]
         assert ("licence" in still_open, "need to order" in still_open) == (True, False)
+
+
+def test_a_note_on_another_identifier_does_not_overtake_the_one_asked_for():
+    codes = [f"ticket_{number}" for number in (48213, 90577, 11642, 73905)]
+    for code in codes:
+        call("add_drawer", wing="orchard", text=f"{code} is answered.")
+    embed()
+    assert [found(code)[0] for code in codes] == [f"{code} is answered." for code in codes]
+
+
+def test_of_two_later_changes_the_one_that_was_asked_about_leads(tmp_path):
+    say(
+        tmp_path,
+        "Crates hold 12 kg of pears, and we store them in the barn.",
+        "Make the crates 15 kg from now on.",
+        "We no longer store the pears in the barn, they go to the cold room instead.",
+    )
+    assert "15 kg" in next(iter(marks("How many kg does a crate hold?")))
+    assert "cold room" in next(iter(marks("Where do we store the pears?")))
