@@ -108,6 +108,8 @@ def digest_of_examples() -> str:
 def answers_of(examples: list[Example]) -> tuple[Floats, Floats]:
     """Return each example's right outputs, and how much each counts. An unknown one counts 0."""
     answers = [[*(x.kind == k for k in KINDS), *(f in x.flags for f in "eca")] for x in examples]
+    # Only the subjects' examples have the flag `a`, so there they count in full. They give `e` to
+    # any rule that would make sense everywhere, and not only to one that says so.
     known = [
         [
             *(each.kind is not None for _ in KINDS),
@@ -130,6 +132,7 @@ def predict_left_out(words: Any, vectors: Floats, examples: list[Example]) -> li
     for out in (folds == fold for fold in range(FOLDS)):
         layers = network.train(words[~out], vectors[~out], answers[~out], counts[~out])
         logits[:, out] = [network.predict(layers, words[out], vectors[out] * x) for x in (0, 1)]
+    logits[:, [not each.is_reply for each in examples], KINDS.index(SentenceKind.ACK)] = -np.inf
     return [list(map(Label, each)) for each in logits]
 
 

@@ -60,11 +60,12 @@ class SyntheticVectors:
         self._rows = centred(np.array([each[0] for each in windows]), space_for(model).centre)
         self._numbers = {sentence: number for number, sentence in enumerate(sentences)}
         self.statements = {
-            sentence: (label.likeliest(FROM_THE_USER), certainty, found.support, label.change)
+            sentence: (kind, certainty, found.support, label.change, label.restricts)
             for sentence in sentences
             for found in find_in_message(sentence)[:1]
             if found.is_worth_a_vector
             for label in [classify(sentence, self.for_sentence(sentence), model.name)]
+            for kind in [label.likeliest(FROM_THE_USER)]
             for certainty in [with_support(label.chance(*FROM_THE_USER), found.support)]
         }
 
@@ -176,11 +177,12 @@ def _copy_statements(
     vectors: SyntheticVectors,
 ) -> None:
     names = (
-        'drawer_id, wing_id, start, "end", kind, certainty, support, change, space_id, vector, '
-        "is_reply, everywhere, is_settled, choice, occurred_at"
+        'drawer_id, wing_id, start, "end", kind, certainty, support, change, restricts, space_id, '
+        "vector, is_reply, everywhere, is_settled, choice, occurred_at"
     )
     types = (
-        "int8 int4 int4 int4 text float8 float8 float8 int2 bytea bool bool bool text timestamptz"
+        "int8 int4 int4 int4 text float8 float8 float8 float8 int2 "
+        "bytea bool bool bool text timestamptz"
     )
     statement = f"COPY memories_statement ({names}) FROM STDIN (FORMAT BINARY)"
     with connection.cursor() as cursor, cursor.copy(statement) as rows:

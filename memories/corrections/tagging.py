@@ -52,5 +52,5 @@ def tag(drawers: QuerySet[Drawer]) -> int:
 
 def _tag_sentences(text: str) -> Iterator[tuple[Tag, str]]:
     for span in split_sentences(text):
-        label = classify(span.of(text))
+        label = classify(span.of(text), is_reply=True)  # it may be an assistant's
         yield from ((tag, span.of(text)) for tag in Tag if label.chance(*_KINDS[tag]) >= SURE)

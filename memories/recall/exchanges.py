@@ -14,7 +14,7 @@ from memories.scope import Scope
 from memories.sentences.classifier import LIKELY
 
 LONGEST_EXCHANGE = 400  # drawers
-STOCK_PHRASE = 16  # bytes; two exchanges are not alike because both end in "Understood."
+STOCK_REPLY = 21  # bytes; two exchanges are not alike because both end in "Understood."
 
 _TURNS = (
     "SELECT id, position FROM memories_drawer WHERE source_id = turn.source AND status = 'active'"
@@ -103,6 +103,7 @@ def read_exchanges(
         exchange.edits = {edit.partition(" ")[2] for edit in edits or ()}
         exchange.has_tools, exchange.change = has_tools, max(exchange.change, change or 0)
         exchange.is_dropped |= is_dropped
-        if size(turn.text) > STOCK_PHRASE and (vector := parse_vector(sent)) is not None:
+        is_stock = turn is exchange.reply and size(turn.text) <= STOCK_REPLY
+        if not is_stock and (vector := parse_vector(sent)) is not None:
             exchange.vectors.append(vector)
     return exchanges

@@ -4,6 +4,7 @@ This changes only order and labels. No drawer is superseded on a guess.
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import islice
@@ -27,7 +28,7 @@ from memories.sentences.pairs import (
     shared_rarity,
 )
 
-ANNOUNCES = 0.5
+ANNOUNCES = 0.5  # from this chance up, a statement says that it is a change
 GOES_FIRST = 0.3  # a weaker sign is enough to change the order
 # A turn may say several things, and the change that matters is to the one that was asked about.
 # So a change's chance doubles with each step that its cosine to the query is above the usual.
@@ -39,6 +40,7 @@ HITS_TRADED, MATCH_ALIKE = 12, 0.85
 SURELY_REPLACES = 0.7
 ONE_SUBJECT = 0.45  # a cosine
 RIVALS = 6  # compared with each statement
+_SERIAL = re.compile(r"\d{3}|_\w*\d")
 _DONE = (SentenceKind.TODO, SentenceKind.MILESTONE)
 _PERSONAL = (SentenceKind.RULE, SentenceKind.PREFERENCE, SentenceKind.FACT)
 
@@ -50,7 +52,10 @@ def find_replacements(
     least: float = REPLACES,
     query: Said | None = None,
 ) -> dict[Stated, tuple[Stated, float]]:
-    """Map each of `earlier` that was replaced to its likeliest replacement, with that chance."""
+    """Map each of `earlier` that was replaced to its likeliest replacement, with that chance.
+
+    With a `query`, a replacement counts for more the more it has to do with it.
+    """
 
     @cache
     def in_context(statement: Stated, finishes: bool = False) -> Said:
@@ -142,8 +147,8 @@ def put_latest_first(
             current = by_id.setdefault(drawer.pk, Hit.of(drawer, 0))
             current.score = max(current.score, stale.score)
         by_id[new.drawer.pk].statement = by_id[new.drawer.pk].statement or new.text
-        is_shown = exchange.edits and chance >= SURELY_REPLACES
-        is_sure = is_shown or (chance >= REPLACES and _replaces_by_itself(new, old))
+        edits_confirm_it = exchange.edits and chance >= SURELY_REPLACES
+        is_sure = edits_confirm_it or (chance >= REPLACES and _replaces_by_itself(new, old))
         stale.replaced_by = new.drawer if is_sure else None
     for old in reversed(oldest_first):
         ceiling = JUST_BELOW * by_id[replaced[old][0].drawer.pk].score
@@ -171,8 +176,8 @@ def _pertinence(query: Said | None, earlier: Said, later: Said) -> float:
     if not query:
         return 1
     # To someone who asks for ticket 123, a note on ticket 456 is no news.
-    named = query.terms & earlier.terms - later.all_terms
-    if later.change < ANNOUNCES and any(map(str.isdigit, "".join(named))):
+    named = (query.terms & earlier.terms) - later.all_terms
+    if later.change < ANNOUNCES and any(map(_SERIAL.search, named)):
         return 0
     cosines = (float(asked.dot(each)) for asked in query.vectors for each in later.vectors)
     return math.exp2((max(cosines, default=UNKNOWN_CLOSENESS) - USUAL_CLOSENESS) / DOUBLING_STEP)
@@ -200,10 +205,13 @@ def _replaces_by_itself(new: Stated, old: Stated) -> bool:
 
 
 def _nearest_first(statement: Stated, others: Sequence[Stated]) -> Sequence[Stated]:
-    if statement.vector is None or len(others) <= RIVALS:
+    if len(others) <= RIVALS:
         return others
-    own = statement.vector
-    return sorted(others, key=lambda each: -1 if each.vector is None else -each.vector.dot(own))
+    if statement.vector is None or any(each.vector is None for each in others):
+        terms = statement.terms
+        return sorted(others, key=lambda each: -shared_rarity(terms, each.terms))
+    cosines = np.einsum("si,i->s", np.array([each.vector for each in others]), statement.vector)
+    return [others[place] for place in np.argsort(-cosines, kind="stable")]
 
 
 def _can_age(hit: Hit) -> bool:

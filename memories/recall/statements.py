@@ -76,6 +76,10 @@ class Stated:
         drawer = self.drawer
         return drawer.occurred_at or UNDATED, drawer.source_id or 0, drawer.position, self.start
 
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(terms_of(self.text))
+
     @property
     def is_from_a_reply(self) -> bool:
         return (self.drawer.kind, self.drawer.origin) == (Kind.TURN, Origin.ASSISTANT)
@@ -121,13 +125,13 @@ def bearing_on(query: str, meaning: Meaning, scope: Scope, limit: int) -> list[S
     Statements are few, so the nearest is useful at a distance that would be noise among all turns.
     """
     aim, offset = aim_at_statements(meaning.vector, meaning.space.model)
-    found = read_nearest(scope, meaning.space, aim, 2 * min(limit, MOST_BEARING))
+    found = read_nearest(scope, meaning.space, aim, max(2 * min(limit, MOST_BEARING), BY_CHANCE))
     terms, wants_advice = set(terms_of(query)), not asks_of_the_past(query)
     subjects = shared_subjects(meaning.vector, [x.vector for x in found], meaning.space.model)
     by_chance = found[BY_CHANCE - 1].score + offset if len(found) >= BY_CHANCE else 0
     by_chance = min(max(by_chance, 0), MOST_BY_CHANCE)
     for each, subject in zip(found, subjects.tolist(), strict=True):
-        shared = shared_rarity(terms, set(terms_of(each.text))) ** 0.5
+        shared = shared_rarity(terms, each.terms) ** 0.5
         restricts = max(each.restricts, LEAST_RESTRICTS.get(each.kind, 0))
         bearing = each.score + offset - by_chance + SHARED_WORD * shared
         stake = SHARED_SUBJECT + wants_advice * RESTRICTS * restricts * each.certainty

@@ -53,7 +53,7 @@ class SentenceKind(StrEnum):
 
 KINDS = list(SentenceKind)
 LASTING = KINDS[: KINDS.index(SentenceKind.TODO) + 1]
-FLAGS = 3
+FLAGS = 3  # the outputs after the kinds: `everywhere`, `change` and `restricts`
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d{UNSPACED}]+|\d+|[?!:=\"`,(){{}}]")
 
@@ -62,7 +62,7 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d{UNSPACED}]+|\d+|[?!:=\"`,(){{}}]")
 class Label:
     """What the classifier makes of one sentence."""
 
-    logits: Floats  # one for each kind, then for `everywhere`, `change` and `restricts`
+    logits: Floats  # one for each kind, then one for each flag
 
     @cached_property
     def chances(self) -> dict[SentenceKind, float]:
@@ -98,7 +98,10 @@ class Label:
 def classify(
     text: str, vector: Floats | None = None, model: str = "", *, is_reply: bool = False
 ) -> Label:
-    """Label a sentence. `vector` is its embedding, and `model` names the embedder that made it."""
+    """Label a sentence. `vector` is its embedding, and `model` names the embedder that made it.
+
+    `is_reply` says that an assistant may have written it.
+    """
     rows, fitted = _feature_rows(), weights()
     features = features_of(text)
     known = fitted["words"][[rows[each] for each in features if each in rows]]

@@ -20,7 +20,8 @@ SURELY_EVERYWHERE = 0.7
 # An assistant says what it did, and what is left, at the two ends of its reply.
 EDGE_SENTENCES = 2
 # Terse people spread one statement over several sentences of up to this size.
-FRAGMENT_BYTES, NEARLY = 60, 0.85
+FRAGMENT_BYTES = 60
+NEARLY = 0.85  # joined, they must keep this share of the better one's chance of lasting
 LONGEST_PARAGRAPH = 4  # sentences; a longer one counts no further against each of them
 
 

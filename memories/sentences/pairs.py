@@ -13,7 +13,8 @@ from memories.chunking.spans import size
 from memories.sentences.classifier import Floats, is_fitted_for, sigmoid, weights
 from memories.text.terms import UNSPACED, terms_of
 
-USUAL_COSINE, USUAL_SUBJECTS = 0.15, 0.4  # between unrelated texts
+USUAL_COSINE = 0.15  # between unrelated texts
+UNKNOWN_SUBJECTS = 0.15  # stands in for their overlap, with a model that they were not learnt for
 COMPARED_CHARACTERS = 500
 USUAL_TERMS = 24
 LEAST_CHANGE = 0.08
@@ -23,7 +24,9 @@ BY_LIKENESS = 0.15
 USUAL_BYTES = 110  # a longer statement says several things, and a change is to only one of them
 
 # A number, with the sign before it or else the word after it.
-_AMOUNT = re.compile(rf"([$£€¥]?)(\d+(?:[.,:]\d+)*) ?([%{UNSPACED}]|[a-z]+?(?=s?\b)|)")
+_AMOUNT = re.compile(
+    rf"([$£€¥￥]?)(\d+(?:[.,:]\d+)*) ?([%{UNSPACED}]|[a-z]{{3,}}?(?=s(?![a-z]))|[a-z]*)"
+)
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def shared_subjects(prompt: Floats, statements: Sequence[Any], model: str) -> Fl
     The subjects are learnt from the examples in benchmarks/sentences/subjects.
     """
     if not is_fitted_for(model):
-        return np.full(len(statements), USUAL_SUBJECTS)
+        return np.full(len(statements), UNKNOWN_SUBJECTS)
     fitted = weights()
     logits = np.einsum("ti,is->ts", np.array([prompt, *statements]), fitted["subjects"])
     odds = np.exp(logits + fitted["subjects_bias"])

@@ -74,8 +74,9 @@ def test_a_list_of_rules_gives_each_by_itself():
 @pytest.mark.parametrize("greeting", ["Dear Customer,", "Hi Sam,", "尊敬的用户："])
 def test_a_pasted_letter_gives_no_rule(greeting):
     rule = "Never restart the gateway yourself."
-    assert lasting(f"Sum this up please.\n\n{rule}") == [rule]
-    assert lasting(f"Sum this up please.\n\n{greeting}\n{rule}\nRegards") == []
+    own = "Never sign with my surname."
+    assert lasting(f"Sum this up please.\n\n{greeting}\n{rule}\nRegards,\nAl\n\n{own}") == [own]
+    assert lasting(f"\n{greeting}\n{rule}") == [rule]  # a greeting alone may be for the agent
 
 
 def test_a_reply_that_takes_something_on_counts_for_it():

@@ -72,3 +72,16 @@ def test_of_two_later_changes_the_one_that_was_asked_about_leads(tmp_path):
     )
     assert "15 kg" in next(iter(marks("How many kg does a crate hold?")))
     assert "cold room" in next(iter(marks("Where do we store the pears?")))
+
+
+def test_a_replaced_rule_is_marked_among_many_changes_that_have_no_vector_yet(tmp_path):
+    others = "logo font port mascot licence slogan theme domain".split()
+    said = [
+        "Always use Jest for the tests.",
+        "Stop using Jest for the tests, use Vitest from now on.",
+        *(f"We are switching to a new {each} instead of the old one." for each in others),
+    ]
+    for days_ago, words in enumerate(reversed(said), 1):
+        hold_session(tmp_path, f"> {words}", "Noted.", days_ago=days_ago)
+    lines = call("wake_up", wing="orchard")["text"].partition("## Last session")[0].splitlines()
+    assert ["earlier than" in line for line in lines if "Always use Jest" in line] == [True]
