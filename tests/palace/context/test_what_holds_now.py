@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.helpers import call, converse, embed, found, tell
+from tests.support.helpers import call, embed, found, tell
 from tests.support.sessions import hold_session
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("real_model")]
@@ -31,14 +31,18 @@ def test_a_statement_that_only_adds_to_another_does_not_mark_it_as_earlier(tmp_p
     assert "earlier than" not in call("wake_up", wing="orchard")["text"]
 
 
-def test_a_later_decision_in_the_same_talk_does_not_overtake_the_answer():
-    converse(
-        "Assistant: Picking should start in September. How many pickers do you need?",
-        "User: Six pickers for the pear harvest, and Bo will drive the tractor.",
-        "Assistant: Noted. I will remind you to book the pickers a month before the harvest.",
-        "User: We decided to sell the bruised pears to the cider mill.",
+@pytest.mark.parametrize("has_vectors", [True, False])
+def test_a_later_decision_in_the_same_talk_does_not_overtake_the_answer(tmp_path, has_vectors):
+    hold_session(
+        tmp_path,
+        "> The pears will be ready in September.",
+        "Picking should start then. How many pickers do you need?",
+        "> Six pickers for the pear harvest, and Bo will drive the tractor.",
+        "Noted. I will remind you to book the pickers a month before the harvest.",
+        "> We decided to sell the bruised pears to the cider mill.",
     )
-    embed()
+    if has_vectors:
+        embed()
     assert "Bo will drive" in found("who drives the tractor at harvest?")[0]
 
 
