@@ -32,7 +32,7 @@ ANNOUNCES = 0.5  # from this chance up, a statement says that it is a change
 GOES_FIRST = 0.3  # a weaker sign is enough to change the order
 # A turn may say several things, and the change that matters is to the one that was asked about.
 # So a change's chance doubles with each step that its cosine to the query is above the usual.
-USUAL_CLOSENESS, DOUBLING_STEP = 0.19, 0.135
+USUAL_CLOSENESS, USUAL_UNANNOUNCED, DOUBLING_STEP = 0.19, 0.29, 0.135
 CLOSENESS_OF_A_WORD = 0.4  # without vectors, that of a change which shares a word with the query
 HITS_CHECKED, HITS_FOLLOWED, CHANGES_NEARBY = 8, 3, 10
 SAME_SUBJECT, SAME_TASK = 0.5, 0.5
@@ -180,8 +180,9 @@ def _pertinence(query: Said | None, earlier: Said, later: Said) -> float:
     if later.change < ANNOUNCES and any(map(_SERIAL.search, named)):
         return 0
     cosines = (float(asked.dot(each)) for asked in query.vectors for each in later.vectors)
-    by_words = CLOSENESS_OF_A_WORD if query.terms & later.all_terms else USUAL_CLOSENESS
-    return math.exp2((max(cosines, default=by_words) - USUAL_CLOSENESS) / DOUBLING_STEP)
+    usual = USUAL_CLOSENESS if later.change >= ANNOUNCES else USUAL_UNANNOUNCED
+    by_words = CLOSENESS_OF_A_WORD if query.terms & later.all_terms else usual
+    return math.exp2((max(cosines, default=by_words) - usual) / DOUBLING_STEP)
 
 
 def _names_the_same(kind: SentenceKind, earlier: Said, later: Said) -> bool:

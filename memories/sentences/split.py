@@ -18,7 +18,8 @@ _NOT_PROSE = re.compile(
     r"|\[[^\]a-z\n]{1,40}\][^\n]*)(?:\n[^\n]+)+"
     # A pasted letter, from its greeting to its sign-off.
     r"|^(?:(?:Dear|Hello|Hi)(?: [A-Z]\w*\.?){1,3}[,:!]|(?:尊敬|亲爱)的\w{1,20}[:：，])\s*$"
-    r".{1,4000}?^(?:(?:(?:Kind|Best|Warm) r|R)egards|(?:Yours s|S)incerely|Best wishes|此致|祝好)\W{0,2}$"
+    r".{1,4000}?"
+    r"^(?:(?:(?:Kind|Best|Warm) r|R)egards|(?:Yours s|S)incerely|Best wishes|此致|祝好)\W{0,2}$"
     r'|"[^"]{40,2000}"|“[^“”]{20,2000}”|「[^「」]{20,2000}」'  # a long quotation is somebody else's
     r"|(?<!\S)['‘][A-Z](?:[^'‘’]|['’](?=[a-z])){40,2000}?['’](?![a-z])",
     re.DOTALL | re.MULTILINE,

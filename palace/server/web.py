@@ -27,6 +27,8 @@ def main(http: str, models: str) -> None:
     try:
         startup.load_django()
         import_module(settings.ROOT_URLCONF)
+        # Before any hook is answered, or Codex would begin its first turn without the tools.
+        import_module("palace.mcp.server")
     finally:  # a fault in the settings is for the supervisor to report, which then ends this
         if not sys.stdin.readline():
             sys.exit("The supervisor ended before the database was ready.")
@@ -37,7 +39,7 @@ def main(http: str, models: str) -> None:
     embedders.serve_models(socket.socket(fileno=int(models)))
     config = uvicorn.Config(
         "palace.asgi:application",
-        lifespan="off",
+        lifespan="on",
         ws="none",  # or it would load any WebSocket library that happens to be installed
         log_config=None,
         access_log=False,

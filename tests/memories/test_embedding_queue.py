@@ -1,9 +1,11 @@
 import os
-import time
+import threading
+from types import SimpleNamespace
 from uuid import uuid4
 
 import numpy as np
 import pytest
+from django.db import connections
 
 from memories import tasks
 from memories.indexing import vectors
@@ -89,15 +91,18 @@ def test_a_drawer_that_changes_while_the_model_runs_stays_queued(embedder, monke
     assert (Embedding.objects.count(), vectors.backlog()) == (0, 1)
 
 
-@pytest.mark.django_db(transaction=True)
+@pytest.mark.django_db
 def test_drawers_are_embedded_while_more_are_stored(embedder, monkeypatch):
+    # The thread borrows this connection, as its own would not see the test's transaction.
+    shared = connections["default"]
+    monkeypatch.setattr(connections, "_connections", SimpleNamespace(default=shared))
+    monkeypatch.setattr(shared, "_thread_sharing_count", 1)
+    monkeypatch.setattr(shared, "close", lambda: None)
     monkeypatch.setattr(tasks, "LOOK_AGAIN_SECONDS", 0.01)
     mined, _ = add("plums"), add("figs", wing="other")
-    with tasks.embedding_meanwhile(lambda: [mined.wing_id]):
-        for _ in range(3000):
-            if Embedding.objects.exists():
-                break
-            time.sleep(0.01)
+    looks = threading.Semaphore(0)
+    with tasks.embedding_meanwhile(lambda: looks.release() or [mined.wing_id]):
+        assert all(looks.acquire(timeout=60) for _ in range(2))
     assert Embedding.objects.get().drawer == mined
 
 

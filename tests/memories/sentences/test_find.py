@@ -76,7 +76,10 @@ def test_a_pasted_letter_gives_no_rule(greeting):
     rule = "Never restart the gateway yourself."
     own = "Never sign with my surname."
     assert lasting(f"Sum this up please.\n\n{greeting}\n{rule}\nRegards,\nAl\n\n{own}") == [own]
-    assert lasting(f"\n{greeting}\n{rule}") == [rule]  # a greeting alone may be for the agent
+
+
+def test_a_greeting_to_the_agent_is_no_letter():
+    assert lasting("\nHi Claude,\nNever push to main.") == ["Never push to main."]
 
 
 def test_a_reply_that_takes_something_on_counts_for_it():
