@@ -28,8 +28,8 @@ SHARED_WORD, SHARED_SUBJECT, DOUBT = 0.1, 0.25, 0.6
 # To miss what the user rules out costs more than to miss a liking, so its subject counts for more.
 RESTRICTS = 0.4
 LEAST_RESTRICTS = {SentenceKind.RULE: 0.5, SentenceKind.PREFERENCE: 0.3}
-# The more statements there are, the nearer some come by chance. The sixth nearest shows how near.
-BY_CHANCE, MOST_BY_CHANCE = 6, 0.24
+# The more statements there are, the nearer some come by chance. The fourth nearest shows how near.
+BY_CHANCE, MOST_BY_CHANCE = 4, 0.3
 MOST_BEARING = 12
 SLOPE = 0.9  # from bearing to a hit's score
 WORTH_SHOWING = 0.48
