@@ -39,7 +39,7 @@ def assert_it_does_the_main_job(palace):
         palace.folder,
         {"shop/a.md": "Money back within thirty days.", "shop/b.md": "We ship by sea."},
     )
-    palace.run("mine", "shop")
+    assert "Searchable by words and meaning." in palace.run("mine", "shop")
     assert palace.json("search", "refund")["results"][0]["text"].startswith("Money back")
     assert_console_is_whole(palace.serve())
     palace.run("backup", "shop.zip")

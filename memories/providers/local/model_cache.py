@@ -24,7 +24,7 @@ ENCODER = "encoder.onnx"
 TOKENIZER = "tokenizer.json"
 WORDS = "words.npy"
 WORD_SCALES = "word-scales.npy"
-TUNED = "tuned-1"  # a folder; raise its number when tuning changes, and it is made again
+TUNED = "tuned-2"  # a folder; raise its number when tuning changes, and it is made again
 WEIGHTS = "model.safetensors"  # only in the original, before it is converted
 
 PROGRESS_SECONDS = 0.5
