@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
+from django.db import transaction
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Left
 from pgvector import HalfVector
@@ -77,8 +78,12 @@ def add(drawers: Sequence[Drawer]) -> list[Drawer]:
     return replace(list(Drawer.objects.filter(pk__in=earlier).select_related("source")))
 
 
+@transaction.atomic
 def replace(drawers: Sequence[Drawer]) -> list[Drawer]:
     """Index stored drawers again, and return those that have a statement."""
+    # Wait for `refine`, or it would write the old statements back.
+    stored = Drawer.objects.filter(pk__in=[each.pk for each in drawers]).order_by("pk")
+    list(stored.select_for_update(no_key=True).values("pk"))
     Statement.objects.filter(drawer__in=drawers).delete()
     places = defaultdict(list)
     for each in drawers:
@@ -151,18 +156,27 @@ def vectors_in_copies(texts: Mapping[str, str], space: VectorSpace) -> dict[str,
     }
 
 
-def refine(drawers: Sequence[Drawer], space: VectorSpace, vectors: Mapping[str, Vectors]) -> None:
-    """Give the drawers' statements their vectors, and judge them again with those."""
+def refine(
+    drawers: Sequence[Drawer], space: VectorSpace, vectors: Mapping[str, Vectors]
+) -> set[int]:
+    """Give the drawers' statements their vectors, and judge them again with those.
+
+    Return the keys of the drawers with a statement that was found while the model ran.
+    """
     rows = Statement.objects.filter(drawer__in=drawers).select_related("drawer__source")
+    unfinished = set()
     for row in rows.defer("vector"):
-        if not len(vectors.get(text := row.drawer.text[row.start : row.end], ())):
-            continue  # an endpoint refused it, or it was found meanwhile and will be queued again
+        if (text := row.drawer.text[row.start : row.end]) not in vectors:
+            unfinished.add(row.drawer_id)
+        if not len(vectors.get(text, ())):  # an endpoint may also have refused it
+            continue
         row.space, row.vector = space, np.asarray(vectors[text][0], np.float32)
         label = classify(text, row.vector, space.model, is_reply=row.is_reply)
         _judge(row, label)
         if not row.is_settled:
             row.everywhere = _seems_general(label) or _is_said_elsewhere(row)
         row.save()
+    return unfinished
 
 
 def _is_reply(drawer: Drawer) -> bool:

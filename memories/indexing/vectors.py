@@ -299,7 +299,7 @@ def _embed(
         results = ahead.map(make, missing) if len(parts) > 1 else map(make, missing)
         for part, made in zip(parts, results, strict=True):
             vectors |= made
-            stored += _store(space, part, vectors)
+            stored += _store(space, part, vectors, with_statements=with_statements)
     return stored
 
 
@@ -328,7 +328,9 @@ def _known_vectors(wanted: Iterable[str], space: VectorSpace) -> dict[str, Any]:
 
 
 @transaction.atomic
-def _store(space: VectorSpace, batch: Batch, vectors: dict[str, Any]) -> int:
+def _store(
+    space: VectorSpace, batch: Batch, vectors: dict[str, Any], *, with_statements: bool
+) -> int:
     # Read again under a lock: while the model ran, a drawer may have changed, moved or gone.
     # One that is being written stays queued: waiting for it while holding others could deadlock.
     current = Drawer.objects.filter(pk__in=batch).select_for_update(no_key=True, skip_locked=True)
@@ -343,6 +345,6 @@ def _store(space: VectorSpace, batch: Batch, vectors: dict[str, Any]) -> int:
             for ordinal, vector in enumerate(vectors[text]):
                 place = (drawer.pk, drawer.wing_id, space.pk, ordinal)
                 copy.write_row((*place, digest(text), HalfVector(vector).to_binary()))
-    statements.refine(unchanged, space, vectors)
-    space.pending.filter(drawer__in=unchanged).delete()
+    unfinished = statements.refine(unchanged, space, vectors) if with_statements else ()
+    space.pending.filter(drawer__in=unchanged).exclude(drawer__in=unfinished).delete()
     return len(unchanged)

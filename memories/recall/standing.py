@@ -45,7 +45,8 @@ def read_standing(scope: Scope, limit: int = READ_OF_EACH) -> list[Standing]:
         *read_newest(own, space, [SentenceKind.DECISION], limit // 2),
         *read_newest(own, space, [SentenceKind.TODO], limit // 6, from_replies=True),
     ]
-    certain.sort(key=lambda each: each.order, reverse=True)
+    # One that is given another kind between two of those reads is in both.
+    certain = sorted(dict.fromkeys(certain), key=lambda each: each.order, reverse=True)
     done = (
         read_newest(own, space, [SentenceKind.MILESTONE], limit, from_replies=x)
         for x in (False, True)
@@ -58,9 +59,8 @@ def read_standing(scope: Scope, limit: int = READ_OF_EACH) -> list[Standing]:
     replaced = _find_repeats(certain) | replaced
     standing = {each: Standing(each) for each in certain if each not in replaced}
     for old in filter(replaced.__contains__, certain):
-        new = replaced[old]
-        while new in replaced:
-            new = replaced[new]
+        # The newer ones come first, so a replacement's own latest replacement is known by now.
+        new = replaced[old] = replaced.get(replaced[old], replaced[old])
         holder = standing.setdefault(new, Standing(new))
         if _says_the_same(old, new):
             holder.repeats += 1

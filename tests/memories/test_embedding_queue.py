@@ -12,10 +12,10 @@ from memories.indexing import vectors
 from memories.indexing.centre import centred
 from memories.indexing.code import text_to_embed
 from memories.indexing.gist import gist_of
-from memories.models import Drawer, Embedding, Kind, Origin, Source, VectorSpace
+from memories.models import Drawer, Embedding, Kind, Origin, Source, Statement, VectorSpace
 from memories.providers import embedders
 from memories.providers.local import convert, model_cache
-from tests.support.helpers import add, converse, embed, log_line, mine, saying, write
+from tests.support.helpers import add, converse, embed, log_line, mine, saying, tell, write
 from tests.support.tiny_model import save_tiny_model
 
 LISTING = "\n".join(f"tree_{n}.py" for n in range(80))
@@ -89,6 +89,22 @@ def test_a_drawer_that_changes_while_the_model_runs_stays_queued(embedder, monke
     )
     vectors.embed_next(embedder)
     assert (Embedding.objects.count(), vectors.backlog()) == (0, 1)
+
+
+@pytest.mark.django_db
+def test_a_statement_that_is_found_while_the_model_runs_gets_its_vector(embedder, monkeypatch):
+    tell("prompt", "Have a look at the press.\nNever use jargon.")
+    Statement.objects.all().delete()  # as if only the reply showed that it is a rule
+    replies, real = ["Understood, I will do that from now on."], embedder.embed_passages
+
+    def embed_during_the_reply(texts):
+        if replies:
+            tell("reply", replies.pop())
+        return real(texts)
+
+    monkeypatch.setattr(embedder, "embed_passages", embed_during_the_reply)
+    embed()
+    assert {each.vector is None for each in Statement.objects.filter(is_reply=False)} == {False}
 
 
 @pytest.mark.django_db

@@ -44,6 +44,14 @@ def prompt(text):
     return tell("prompt", text, wing="orchard", capture=False)
 
 
+def test_a_rule_that_is_read_twice_is_shown_once():
+    tell("prompt", NO_YARN, wing="orchard")
+    again = Statement.objects.get()
+    again.pk, again.kind = None, "preference"  # as if it were judged anew between two queries
+    again.save()
+    assert briefing().count(NO_YARN) == 1
+
+
 @pytest.fixture
 def two_days(tmp_path):
     hold_session(

@@ -1,4 +1,4 @@
-"""Merging, renaming and erasing wings at the same time as each other, and as writes."""
+"""Merging, renaming and erasing wings at the same time as each other and as other writes."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -102,3 +102,15 @@ def test_a_write_to_a_wing_that_is_being_erased_starts_it_afresh(served):
 
     assert race(served, ("DELETE", "/wings/e1", {}), merge("e2", "e1")) == [200, 404]
     assert state(served, "e2") == ("normal", ["Of e2."])
+
+
+def test_a_reply_waits_for_the_job_that_is_judging_its_prompt(served):
+    event = {"host": "bot", "session": "z", "wing": "z1", "recall": False}
+    served.api("POST", "/events", event | {"id": "1", "event": "prompt", "text": "Never use tabs."})
+    reply = event | {"id": "2", "event": "reply", "text": "Understood, I will not from now on."}
+    with ThreadPoolExecutor(1) as pool, served.connect() as job:
+        job.execute("SELECT FROM memories_drawer WHERE text = 'Never use tabs.' FOR NO KEY UPDATE")
+        sent = pool.submit(served.api, "POST", "/events", reply)
+        wait_for(lambda: sent.done() or job.execute(WAITING).fetchone()[0])
+        assert not sent.done()
+    assert sent.result()["text"] == ""
