@@ -6,7 +6,7 @@ from itertools import chain
 from memories.drawers.duplicates import are_duplicates, similar_pairs
 from memories.recall.channels import serving_space
 from memories.recall.exchanges import read_exchanges
-from memories.recall.latest import find_replacements
+from memories.recall.replacements import find_replacements
 from memories.recall.statements import Stated, read_changes, read_newest
 from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind

@@ -13,7 +13,7 @@ from memories.providers.base import Vectors
 from memories.recall import statement_scans
 from memories.recall.channels import Meaning, vector_literal
 from memories.recall.hits import JUST_BELOW, RELEVANT, Hit, best_first
-from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, build_drawer, parse_vector
+from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, build_drawers, parse_vector
 from memories.recall.readings import asks_of_the_past
 from memories.recall.sql import ScopeSql
 from memories.scope import Scope
@@ -62,13 +62,12 @@ class Stated:
     vector: Vectors | None = None
 
     def __hash__(self) -> int:
-        return hash((self.drawer.pk, self.start))
+        return hash((self.drawer.id, self.start))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stated) and (other.drawer, other.start) == (
-            self.drawer,
-            self.start,
-        )
+        if not isinstance(other, Stated):
+            return False
+        return (other.drawer.id, other.start) == (self.drawer.id, self.start)
 
     @cached_property
     def order(self) -> tuple[datetime, int, int, int]:
@@ -168,12 +167,12 @@ def _read(scope: Scope, space: VectorSpace | None, found: str, **values: Any) ->
         space=space and space.pk,
         **values,
     )
-    return [_build(row, scope) for row in rows]
+    drawers = build_drawers(row[10:] for row in rows)
+    return [_build(row[:10], drawer, scope) for row, drawer in zip(rows, drawers, strict=True)]
 
 
-def _build(row: tuple[Any, ...], scope: Scope) -> Stated:
-    start, end, kind, certainty, change, restricts, everywhere, choice, score, vector = row[:10]
-    drawer = build_drawer(iter(row[10:]))
+def _build(row: tuple[Any, ...], drawer: Drawer, scope: Scope) -> Stated:
+    start, end, kind, certainty, change, restricts, everywhere, choice, score, vector = row
     text = drawer.text[start:end]
     if drawer.wing_id not in scope.wing_ids:
         drawer.text = text  # the rest of its drawer stays in the other wing
