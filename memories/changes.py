@@ -10,7 +10,9 @@ ID_LENGTH = 12
 
 def new_uid() -> str:
     """Make an id. It is short to save agents' tokens, and random so that a typo matches nothing."""
-    return "".join(ID_ALPHABET[byte % 32] for byte in secrets.token_bytes(ID_LENGTH))
+    uid = "".join(ID_ALPHABET[byte % 32] for byte in secrets.token_bytes(ID_LENGTH))
+    # Mere letters would be counted as a word, so what fits in a token budget would be up to chance.
+    return new_uid() if uid.isalpha() or uid.isdigit() else uid
 
 
 @dataclass
