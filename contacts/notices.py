@@ -54,6 +54,8 @@ def put_back(event: str) -> None:
 
 def post_suggestions(caller: Caller, wing: str, persona: str) -> None:
     """Leave notices for the soonest suggestions that the user has not been told about."""
+    if not Task.objects.scheduled().exists():  # the query below takes long to build
+        return
     told = Notice.objects.filter(task=OuterRef("pk"), kind=Notice.Kind.SUGGESTED)
     untold = _visible(caller, wing, persona).suggestions().filter(~Exists(told))
     untold = untold.filter(~Q(obstacle=Hold.NO_CHANNEL)).order_by("due_at")

@@ -14,6 +14,7 @@ from memories.models import Drawer, Origin
 from memories.readers.chats.tool_traces import EDIT_TOOLS, FAILED, PLAN_TOOLS, Trace, parse_trace
 from memories.readers.chats.turns import BRANCH, SUMMARY
 from memories.sentences.classifier import Label, SentenceKind, classify
+from memories.sentences.split import split_sentences
 from memories.text.errors import error_lines
 from memories.text.terms import terms_of
 from memories.text.wrappers import PASTED
@@ -53,6 +54,13 @@ class Episode:
     @property
     def request(self) -> Drawer | None:
         return next((turn for turn in self.turns if turn.origin == Origin.USER), None)
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """What kind of sentence each of the request's sentences is."""
+        words = self.request.words if self.request else ""
+        sentences = [each.of(words) for each in split_sentences(words)] or [words]
+        return list(map(classify, sentences))
 
     @property
     def replies(self) -> list[Drawer]:

@@ -9,11 +9,16 @@ from django.utils import timezone
 
 from memories.callers import Caller
 from memories.db.prepared import fetch
-from memories.models import Drawer, Room, Wing
+from memories.models import Drawer, Kind, Room, Wing
 from memories.scope import REAL_WORLD, Scope, Tense
 from memories.text.periods import Period
 
 _WINGS = "SELECT id, sharing, upper(name) = upper(%(name)s) FROM memories_wing"
+# The last condition lets PostgreSQL use the index of rare kinds.
+_ANY_OF_A_KIND = """
+SELECT 1 FROM memories_drawer
+WHERE kind = %(kind)s AND wing_id = ANY(%(wings)s) AND kind NOT IN ('turn', 'passage') LIMIT 1
+"""
 
 
 class Filters(TypedDict, total=False):
@@ -112,6 +117,13 @@ def scope_around(caller: Caller, drawer: Drawer) -> Scope:
         world=drawer.world,
         persona=drawer.persona or caller.persona,
     )
+
+
+def may_hold(scope: Scope, rare_kind: Kind) -> bool:
+    """Tell whether a query for this kind is worth building, which takes Django milliseconds."""
+    if scope.known_at:  # a drawer may have been in these wings then
+        return True
+    return bool(fetch(_ANY_OF_A_KIND, kind=rare_kind.value, wings=list(scope.wing_ids)))
 
 
 def place_for(caller: Caller, **where: Unpack[Filters]) -> Q:

@@ -11,6 +11,7 @@ from diary.narratives import requests as narratives
 from memories.drawers.duplicates import DuplicateIndex
 from memories.models import Drawer, Kind, RuleChoice, Source, Wing
 from memories.models.drawers import OPEN, STANDS_OUT
+from memories.recall.scope import may_hold
 from memories.recall.sessions import Session, latest_sessions
 from memories.scope import Scope
 from memories.text.tokens import clipped
@@ -38,12 +39,11 @@ def write(
     statements = Statements(scope)
     sessions = recent_sessions(scope, current)
     notes = _kept_on_purpose(scope, statements)
-    agreements = self_knowledge.agreements_within(scope)[:MOST_OF_EACH] if with_agreements else []
     earlier = [line for session in sessions[1:] for line in episodes.summarise_session(session)]
     about_the_user = list(statements.about_the_user(at_work=_is_work(sessions)))
     page.fill(
         [
-            Section("Role agreements", list(agreements), 0.3),
+            Section("Role agreements", _agreements(scope) if with_agreements else [], 0.3),
             checkpoint_section(scope, page.room_left),
             Section("Pinned", [each for each in notes if each.pinned], 0.25),
             Section(RULES, list(statements.rules()), 0.38),
@@ -68,13 +68,15 @@ def recent_sessions(scope: Scope, current: Source | None = None) -> list[Session
 def where_work_stopped(
     scope: Scope, statements: Statements, sessions: list[Session]
 ) -> Iterator[Section]:
+    yield from last_session(sessions)
+    tasks = statements.tasks(at_work=_is_work(sessions))
+    yield Section(STILL_OPEN, [*_commitments(scope), *tasks], 0.12)
+
+
+def last_session(sessions: list[Session]) -> Iterator[Section]:
     for last in sessions[:1]:
         heading = episodes.heading_of(last, LAST_SESSION)
         yield Section(heading, list(episodes.describe_session(last)), 0.16)
-    owed = Drawer.objects.recallable(scope).commitments(OPEN).with_places()
-    tasks = statements.tasks(at_work=_is_work(sessions))
-    still_open = [*owed.order_by("-importance", "-pk")[:MOST_OF_EACH], *tasks]
-    yield Section(STILL_OPEN, still_open, 0.12)
 
 
 def _is_work(sessions: list[Session]) -> bool:
@@ -87,6 +89,8 @@ def checkpoint_section(scope: Scope, room: int) -> Section:
 
 def _checkpoints(scope: Scope, room: int) -> Iterator[Quote]:
     """The newest unfinished checkpoint comes whole, and a long or older one in brief."""
+    if not may_hold(scope, Kind.CHECKPOINT):
+        return
     unfinished = checkpoints.checkpoints_within(scope).filter(checkpoint__finished=False)
     is_shared = Q(wing__sharing=Wing.Sharing.SHARED)
     own_first = unfinished.alias(is_shared=is_shared).order_by("is_shared", "-pk")
@@ -104,7 +108,22 @@ def _checkpoints(scope: Scope, room: int) -> Iterator[Quote]:
         yield Quote(stale, warning, remarks=(stale.checkpoint.work,))
 
 
+def _agreements(scope: Scope) -> list[Drawer]:
+    if not may_hold(scope, Kind.AGREEMENT):
+        return []
+    return list(self_knowledge.agreements_within(scope)[:MOST_OF_EACH])
+
+
+def _commitments(scope: Scope) -> list[Drawer]:
+    if not may_hold(scope, Kind.COMMITMENT):
+        return []
+    owed = Drawer.objects.recallable(scope).commitments(OPEN).with_places()
+    return list(owed.order_by("-importance", "-pk")[:MOST_OF_EACH])
+
+
 def _published(scope: Scope) -> list[Drawer]:
+    if not may_hold(scope, Kind.NARRATIVE):
+        return []
     return list(narratives.published_within(scope)[:MOST_OF_EACH])
 
 
@@ -125,7 +144,7 @@ def _introduction(scope: Scope) -> Iterator[Quote]:
     """Quote the top README's opening and its first commands, or else name the newest sources."""
     scope = _without_shared(scope)
     sources = Source.objects.filter(wing__in=scope.wing_ids, archived_at=None)
-    readme = sources.filter(title__istartswith="readme").order_by(Length("key"))[:1]
+    readme = sources.filter(title__istartswith="readme").order_by(Length("key"), "key")[:1]
     passages = Drawer.objects.recallable(scope).with_places().order_by("position")
     opening = list(passages.filter(source__in=readme)[:MOST_OF_EACH])
     commands = [each for each in opening if "```" in each.text or "\n    " in each.text]

@@ -50,8 +50,9 @@ def _describe_work(session: Session, last: Episode, before: list[Episode]) -> It
 def _describe_chat(session: Session, episodes: list[Episode]) -> Iterator[Quote]:
     for episode in episodes:
         yield from describe_briefly(episode, "Said")
-    replies = [each for each in session.whole.replies if not is_nudge(each.words)]
-    yield from (Quote(x, both_ends(x.words, REQUEST_TOKENS), "Last reply") for x in replies[-1:])
+    telling = (each for each in reversed(session.whole.replies) if not is_nudge(each.words))
+    if reply := next(telling, None):
+        yield Quote(reply, both_ends(reply.words, REQUEST_TOKENS), "Last reply")
 
 
 def describe_episode(episode: Episode, failing: Iterable[Call] = ()) -> Iterator[Quote]:
@@ -182,15 +183,8 @@ def _says_something_on_a_topic(episode: Episode) -> bool:
 
 
 def _says_something(episode: Episode) -> bool:
-    return _chance_of(episode, *_SAYS_NOTHING, of=min) < 0.5
+    return any(label.chance(*_SAYS_NOTHING) < 0.5 for label in episode.labels)
 
 
 def _has_a_topic(episode: Episode) -> bool:
-    return bool(episode.calls) or _chance_of(episode, *_OPENS_A_TOPIC, of=max) >= 0.5
-
-
-def _chance_of(episode: Episode, *kinds: SentenceKind, of: Callable[[list[float]], float]) -> float:
-    """Return the least or greatest chance that a sentence of the request is of these kinds."""
-    words = episode.request.words if episode.request else ""
-    sentences = [each.of(words) for each in split_sentences(words)] or [words]
-    return of([classify(sentence).chance(*kinds) for sentence in sentences])
+    return bool(episode.calls) or any(x.chance(*_OPENS_A_TOPIC) >= 0.5 for x in episode.labels)

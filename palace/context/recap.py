@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
@@ -10,7 +11,7 @@ from memories.models import Origin
 from memories.readers.chats.turns import BRANCH
 from memories.recall.hits import Hit
 from memories.recall.search import Exclude, Search
-from memories.recall.sessions import edits_of, episodes_around, latest_sessions
+from memories.recall.sessions import Session, edits_of, episodes_around, latest_sessions
 from memories.recall.statements import CLOSE_MATCH
 from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind
@@ -25,6 +26,7 @@ CHECKPOINT_TOKENS = 450
 NAMES_A_SUBJECT = 3.5  # rare terms; such a question is left to the search
 VERY_SURE, SURE, SURE_WITH_A_FILE = 0.9, 0.5, 0.2
 MOST_SESSIONS, MOST_EDITS = 5, 40
+LATELY = timedelta(days=2)
 
 _FILE = re.compile(r"[\w./-]*\w\.[a-z]\w{0,7}\b|\b[A-Z][a-z]+file\b", re.ASCII)
 _NAME = re.compile(r"\w[\w./-]*", re.ASCII)
@@ -51,6 +53,10 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
         return [section for file in files[:2] for section in _work_on_file(scope, file)]
     if periods := when_in(question, timezone.localtime(scope.at)).periods:
         found = _describe_sessions(replace(scope, during=periods))
+        # After midnight or a day off, "today" and "yesterday" still mean the last session.
+        is_lately = any(scope.at - LATELY < start <= scope.at for start, _ in periods)
+        if is_lately and not (found or has_a_subject):
+            found = list(briefing.last_session(_other_sessions(scope, exclude)))
         is_not_over = any(start <= scope.at < end for start, end in periods)
         return (_still_open(scope) if is_not_over and not has_a_subject else []) + found
     on_branch = Q(**{f"locator__{BRANCH}__in": _NAME.findall(question)})
@@ -109,11 +115,14 @@ def _still_open(scope: Scope) -> list[Section]:
     return [Section(briefing.STILL_OPEN, tasks, 0.4)] if tasks else []
 
 
-def _where_we_stopped(scope: Scope, exclude: Exclude | None) -> list[Section]:
+def _other_sessions(scope: Scope, exclude: Exclude | None) -> list[Session]:
     """The session that asks is left out, since the agent has it in view."""
     recent = briefing.recent_sessions(scope)
-    sessions = [each for each in recent if not (exclude and exclude(each.opening[0]))]
-    stopped = briefing.where_work_stopped(scope, Statements(scope), sessions)
+    return [each for each in recent if not (exclude and exclude(each.opening[0]))]
+
+
+def _where_we_stopped(scope: Scope, exclude: Exclude | None) -> list[Section]:
+    stopped = briefing.where_work_stopped(scope, Statements(scope), _other_sessions(scope, exclude))
     return [
         each
         for each in (briefing.checkpoint_section(scope, CHECKPOINT_TOKENS), *stopped)

@@ -1,8 +1,12 @@
 """What opens a session, and what a prompt or a failed command brings back."""
 
+from datetime import datetime
+
 import pytest
 
+from memories.changes import new_uid
 from memories.models import Drawer, Statement
+from memories.text.tokens import count_tokens
 from palace.mcp.tools import Session
 from tests.support.helpers import (
     AGENT,
@@ -225,6 +229,27 @@ def test_remember_names_what_the_note_may_contradict(real_model):
 )
 def test_questions_about_past_work_get_episodes(two_days, question, wanted, unwanted):
     assert (wanted in (text := prompt(question)), unwanted in text) == (True, False)
+
+
+@pytest.mark.parametrize("question", ["what did we do yesterday?", "昨天做到哪了？"])
+def test_yesterday_is_the_last_session_after_a_day_off(tmp_path, question):
+    hold_session(tmp_path, "> add a label printer for the bottles", edit("labels.py"), days_ago=3)
+    assert "label printer" in prompt(question).partition("## Last session, ")[2]
+    assert "Last session" not in call("search", query="what did we do in 2019?", budget=600)["text"]
+
+
+@pytest.mark.parametrize("now", ["2027-01-01T00:05Z", "2027-01-01T23:55Z", "2027-03-01T04:45Z"])
+def test_where_the_work_stopped_does_not_depend_on_the_clock(tmp_path, time_machine, now):
+    time_machine.move_to(datetime.fromisoformat(now))
+    hold_session(tmp_path, "> add a label printer for the bottles", edit("a.py"), days_ago=0.01)
+    hold_session(tmp_path, "> mend the latch of the gate", edit("gate.py"), days_ago=9)
+    for words in ("what did we do today?", "what did we do yesterday?", "where did we leave off?"):
+        text = tell("prompt", words, wing="orchard", capture=False, session=words)
+        assert ("label printer" in text, "latch" in text) == (True, False), words
+
+
+def test_every_id_takes_the_same_room_in_a_briefing():
+    assert len({count_tokens(f"[{new_uid()}, user]") for _ in range(2000)}) == 1
 
 
 def test_a_failed_command_brings_back_the_fix_and_the_dead_end(two_days):
