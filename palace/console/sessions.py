@@ -25,6 +25,7 @@ from palace.hosts.handed import Reason
 from palace.models import HandedDrawer
 
 TURNS_ON_A_PAGE = 300
+FEW_SESSIONS, RECENT_DRAWERS = 2000, 10_000
 
 
 @dataclass
@@ -51,8 +52,24 @@ def latest_sessions() -> QuerySet[Source]:
 
 def session_list(request: HttpRequest) -> HttpResponse:
     form = FilterForm(request)
-    rows = paginate(request, latest_sessions().filter(**form.given))
+    sessions = latest_sessions().filter(**form.given)
+    rows = paginate(request, sessions)
+    if rows.paginator.count > FEW_SESSIONS:  # sorting them all is slow, and seldom needed
+        first, last = rows.start_index(), rows.end_index()
+        recent = list(_only_recent(sessions, form.given)[first - 1 : last])
+        if len(recent) > last - first:
+            rows.object_list = recent
     return render_page(request, "sessions", _("Sessions"), form=form, rows=rows)
+
+
+def _only_recent(sessions: QuerySet[Source], place: dict[str, Any]) -> QuerySet[Source]:
+    """Keep the head of the list: the sessions that end among the newest drawers."""
+    drawers = Drawer.objects.filter(occurred_at__isnull=False, **place)
+    times = drawers.order_by("-occurred_at").values_list("occurred_at", flat=True)
+    if not (since := times[RECENT_DRAWERS:].first()):
+        return sessions
+    spoken_in = drawers.filter(occurred_at__gt=since).values("source")
+    return sessions.filter(Q(last_at__gt=since), pk__in=spoken_in)
 
 
 def session(request: HttpRequest, id: str) -> HttpResponse:

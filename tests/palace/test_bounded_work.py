@@ -20,7 +20,7 @@ from memories.db import tallies
 from memories.models import Drawer, Job, Source, Statement, Tally, VectorSpace, Wing
 from memories.recall import channels, sql, statement_scans, statements
 from memories.recall.scope import scope_for
-from palace.console import overview, search
+from palace.console import overview, search, sessions
 from palace.context import review
 from palace.database import tables
 from tests.support.helpers import add, call, converse, embed, revise, saying, tell
@@ -160,6 +160,24 @@ def test_pages_and_overviews_read_a_bounded_number_of_rows(console, monkeypatch)
     for operation, arguments in {"status": {}, "review_wing": {"wing": "chat"}}.items():
         with reading_fewer_than(MANY // 10, operation):
             call(operation, **arguments)
+
+
+def test_the_list_of_sessions_sorts_only_the_recent_ones_if_they_fill_the_page(
+    console, monkeypatch
+):
+    def page(number):
+        query = {"wing": "chat", "page": number}
+        return list(console.get(reverse("console:sessions", query=query)).context["rows"])
+
+    fill()
+    sorted_whole = [page(number) for number in (1, 2, 3, 51)]
+    assert list(map(len, sorted_whole)) == [20, 20, 20, 1]
+    monkeypatch.setattr(sessions, "FEW_SESSIONS", 100)
+    monkeypatch.setattr(sessions, "RECENT_DRAWERS", 150)
+    assert [page(number) for number in (1, 2, 3, 51)] == sorted_whole
+    before = dict(run(_ROWS_READ))["memories_drawer"]
+    page(1)
+    assert dict(run(_ROWS_READ))["memories_drawer"] - before < MANY // 4
 
 
 def test_the_tallies_follow_every_kind_of_write():
