@@ -8,6 +8,7 @@ benchmarks/scenarios/README.md describes a scenario.
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sysconfig
@@ -17,7 +18,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from benchmarks.support.driver import COMMAND, Palace, workspace
 
@@ -32,7 +33,7 @@ Json = dict[str, Any]
 def write_log(session: Json, project: Path, log: Path) -> None:
     """Write a session as Claude Code would have logged it."""
     day = datetime.now(UTC) - timedelta(session["days_ago"])
-    began = day.replace(hour=session.get("hour", 10), minute=0)
+    began = day.replace(hour=session.get("hour", 10), minute=0, second=0, microsecond=0)
     messages = [message for step in session["steps"] for message in messages_of(step)]
     common = {
         "sessionId": log.stem,
@@ -47,7 +48,8 @@ def write_log(session: Json, project: Path, log: Path) -> None:
                 "timestamp": (began + timedelta(seconds=20 * number)).isoformat(),
                 "message": {"role": role, "content": content},
             }
-            print(json.dumps(line).replace("{root}", str(project)), file=file)
+            print(json.dumps(line).replace("{root}", f"/home/me/{project.name}"), file=file)
+    os.utime(log, (began.timestamp(), began.timestamp()))
 
 
 def messages_of(step: Json) -> list[tuple[str, Any]]:
@@ -62,6 +64,10 @@ def messages_of(step: Json) -> list[tuple[str, Any]]:
 
 
 def fill(palace: Palace, scenario: Json, folder: Path) -> None:
+    """Store the same texts in the same order in every run, and leave the server no work.
+
+    A text's vector depends a little on its batch, which is enough to tip a close check.
+    """
     for name, packages in scenario["projects"].items():
         subprocess.run(["git", "init", "-q", folder / name], check=True)
         for package in packages:
@@ -69,10 +75,12 @@ def fill(palace: Palace, scenario: Json, folder: Path) -> None:
             shutil.copytree(library, folder / name / package, ignore=lambda *_: ["__pycache__"])
             palace.run("mine", str(folder / name))
     (logs := folder / ".claude").mkdir()
-    for session in scenario["sessions"]:
-        write_log(session, folder / session["project"], logs / f"{uuid4()}.jsonl")
+    for number, session in enumerate(scenario["sessions"]):
+        write_log(session, folder / session["project"], logs / f"{UUID(int=number)}.jsonl")
     palace.run("mine", str(logs), "--mode", "convos")
-    palace.wait_until_embedded()
+    for name in sorted({session["project"] for session in scenario["sessions"]}):
+        palace.run("organise", "--wing", name, "--no-mine")
+    palace.serve().wait_until_embedded()
 
 
 def ask(palace: Palace, check: Json, project: Path) -> tuple[str, str]:
@@ -132,7 +140,7 @@ def main() -> None:
     for file in sorted((SCENARIOS / arguments.set).glob("*.json")):
         scenario = json.loads(file.read_text("utf-8"))
         with workspace() as folder, Palace(folder / "home") as palace:
-            fill(palace.serve(), scenario, folder)
+            fill(palace, scenario, folder)
             for check in scenario["checks"]:
                 faults = list(find_faults(check, *ask(palace, check, folder / check["project"])))
                 names = (file.stem, check["kind"], "all")
