@@ -26,6 +26,7 @@ PROMPTS_SCANNED = 2000
 # Of a long session, only so many turns are read at each end, or on each side of a turn.
 TURNS_READ = 150
 OPENING_TURNS = 24
+TURNS_PER_EPISODE = 4  # a first guess
 ERRORS_COMPARED = 30
 # A fix may take a few more prompts than the one during which the error came up.
 EPISODES_TO_A_FIX = 3
@@ -39,6 +40,7 @@ SELECT {DRAWER_COLUMNS} FROM (
 ) wanted {DRAWER_JOINS}
 LIMIT %(limit)s
 """  # noqa: S608
+_NEWEST = ("-occurred_at", "-pk")
 _START, _END = (0, 0), (2**31 - 1, 0)  # each a position and a drawer's key
 
 
@@ -68,6 +70,18 @@ class Session:
     @property
     def episodes(self) -> Iterator[Episode]:
         return copy(self._episodes)
+
+    def last_episodes(self, count: int) -> tuple[list[Episode], bool]:
+        """Return the last episodes that have a request, and whether there are earlier ones."""
+        turns: list[Drawer] = []
+        wanted, before = TURNS_PER_EPISODE * (count + 1), _END
+        while True:
+            turns[:0] = (read := self._read(wanted, before=before, direction="DESC"))[::-1]
+            found = [each for each in split_into_episodes(turns) if each.request]
+            # The first that was found may lack its beginning, so one more is needed.
+            if len(found) > count or len(read) < wanted:
+                return found[-count:], len(found) > count
+            wanted, before = 2 * len(turns), (turns[0].position, turns[0].pk)
 
     @cached_property
     def whole(self) -> Episode:
@@ -104,7 +118,7 @@ def latest_sessions(
 ) -> list[Session]:
     """Return the sessions in which the user spoke last. `condition` narrows their prompts."""
     prompts = _turns(scope).filter(condition or Q(), origin=Origin.USER).exclude(occurred_at=None)
-    latest = prompts.order_by("-occurred_at", "-pk").values_list("source", flat=True)
+    latest = prompts.order_by(*_NEWEST).values_list("source", flat=True)
     ids = list(dict.fromkeys(latest[:PROMPTS_SCANNED]))[:limit]
     calls = Drawer.objects.filter(source=OuterRef("pk"), origin=Origin.TOOL)
     sources = Source.objects.filter(pk__in=ids).annotate(has_tools=Exists(calls))
@@ -118,7 +132,7 @@ def edits_of(scope: Scope, file: str) -> DrawerQuerySet:
     edits = _turns(scope).filter(origin=Origin.TOOL, speaker__in=EDIT_TOOLS)
     for term in terms_of(file.rpartition("/")[2])[:1]:
         edits = edits.filter(postings__term=term)
-    return edits.filter(text__regex=rf"^[^\n]*[ /\\]{re.escape(file)}[],]").order_by("-occurred_at")
+    return edits.filter(text__regex=rf"^[^\n]*[ /\\]{re.escape(file)}[],]").order_by(*_NEWEST)
 
 
 def episodes_around(scope: Scope, turns: Sequence[Drawer]) -> list[list[Episode]]:
@@ -149,7 +163,7 @@ def episodes_with_error(scope: Scope, text: str, limit: int) -> list[tuple[Drawe
     turns = scope_sql.drawers.filter(pk__in=[each.id for each in candidates])
     same = [
         turn
-        for turn in turns.exclude(origin=Origin.ASSISTANT).order_by("-occurred_at", "-pk")
+        for turn in turns.exclude(origin=Origin.ASSISTANT).order_by(*_NEWEST)
         if is_same_error(wanted, signatures_of(turn.text))
     ]
     first_in_session = list({turn.source_id: turn for turn in same}.values())[: limit + 1]

@@ -54,6 +54,12 @@ class SessionsInput(PlaceInput):
     since = Moment(required=False, help_text="From this year, month, day or time on.")
     before = Moment(required=False, help_text="Up to, and not including, this time.")
     limit = serializers.IntegerField(required=False, min_value=1, max_value=limits.RESULTS)
+    episodes = serializers.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=limits.RESULTS,
+        help_text="Of each session, only so many of its last episodes. By default, all.",
+    )
 
 
 class EpisodeSerializer(serializers.Serializer[Any]):
@@ -73,6 +79,7 @@ class SessionSerializer(serializers.Serializer[Any]):
     ended_at = Moment(allow_null=True)
     branch = serializers.CharField(help_text="The git branch, if the host's log names it.")
     episodes = EpisodeSerializer(many=True)
+    has_earlier = serializers.BooleanField(help_text="Whether earlier episodes were left out.")
 
 
 class SessionsSerializer(serializers.Serializer[Any]):

@@ -19,6 +19,7 @@ HEADINGS = {
     "decision": "Decisions",
     "todo": "Still open",
 }
+LAST_EPISODES = 8
 
 RuleId = Annotated[str, typer.Argument(help="The id that `palace rules` shows.")]
 
@@ -104,6 +105,10 @@ def sessions(
         str | None, typer.Option(metavar="DATE", help="List only up to this date.")
     ] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", help="How many sessions to show.")] = 10,
+    whole: Annotated[
+        bool,
+        typer.Option("--whole", help=f"Show every request, not only the last {LAST_EPISODES}."),
+    ] = False,
     persona: Persona = None,
     world: World = None,
     as_json: AsJson = False,
@@ -114,13 +119,18 @@ def sessions(
         palace sessions --wing shop
         palace sessions --file cart.py
     """
-    reply = call("list_sessions", **operation_fields(locals()))
+    fields = operation_fields(locals())
+    # The request that edited a file may be an early one.
+    is_whole = fields.pop("whole", False) or file or as_json
+    reply = call("list_sessions", **fields, episodes=None if is_whole else LAST_EPISODES)
     if as_json:
         show_json(reply)
         return
     for session in reply["results"]:
         place = [session["wing"], session["host"], session["branch"] and f"on {session['branch']}"]
         show(f"{format_time(session['started_at'])}  {', '.join(filter(None, place))}")
+        if session["has_earlier"]:
+            show("  … (--whole shows the earlier requests)")
         for episode in session["episodes"]:
             _show_episode(episode)
         show()

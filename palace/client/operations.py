@@ -1753,6 +1753,7 @@ class Palace(Transport):
         self,
         *,
         before: str | None = None,
+        episodes: int | None = None,
         file: str | None = None,
         limit: int | None = None,
         persona: str | None = None,

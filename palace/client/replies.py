@@ -962,6 +962,7 @@ class Session(TypedDict):
     ended_at: str | None
     branch: str
     episodes: "list[Episode]"
+    has_earlier: bool
 
 
 class Sessions(TypedDict):

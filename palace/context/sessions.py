@@ -13,24 +13,35 @@ USUAL_LIMIT = 20
 
 
 def list_sessions(
-    *, caller: Caller, file: str = "", limit: int = USUAL_LIMIT, **filters: Unpack[Filters]
+    *,
+    caller: Caller,
+    file: str = "",
+    limit: int = USUAL_LIMIT,
+    episodes: int | None = None,
+    **filters: Unpack[Filters],
 ) -> dict[str, list[dict[str, Any]]]:
     """List the latest sessions with agents. Each episode of a session has what was asked, edited,
     run and committed, and how it ended."""
     scope = scope_for(caller, **filters)
     condition = Q(source__in=edits_of(scope, file).values("source")) if file else Q()
     sessions = latest_sessions(scope, limit, condition, turns_read=None)
-    return {"results": list(map(_describe_session, sessions))}
+    return {"results": [_describe_session(session, episodes) for session in sessions]}
 
 
-def _describe_session(session: Session) -> dict[str, Any]:
+def _describe_session(session: Session, most: int | None) -> dict[str, Any]:
+    if most:
+        episodes, has_earlier = session.last_episodes(most)
+    else:
+        episodes, has_earlier = [each for each in session.episodes if each.request], False
+    ending = Episode([turn for each in episodes for turn in each.turns] or session.turns)
     return {
         "source": session.source,
-        "wing": session.turns[0].wing.name,
-        "started_at": session.turns[0].occurred_at,
-        "ended_at": session.ended_at,
-        "branch": session.whole.branch,
-        "episodes": [_describe_episode(each) for each in session.episodes if each.request],
+        "wing": session.opening[0].wing.name,
+        "started_at": session.opening[0].occurred_at,
+        "ended_at": ending.turns[-1].occurred_at,
+        "branch": ending.branch,
+        "episodes": list(map(_describe_episode, episodes)),
+        "has_earlier": has_earlier,
     }
 
 

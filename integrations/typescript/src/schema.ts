@@ -5635,6 +5635,8 @@ export interface components {
             /** @description The git branch, if the host's log names it. */
             branch: string;
             episodes: components["schemas"]["Episode"][];
+            /** @description Whether earlier episodes were left out. */
+            has_earlier: boolean;
         };
         Sessions: {
             /** @description Newest first. */
@@ -10957,6 +10959,8 @@ export interface operations {
             query?: {
                 /** @description Up to, and not including, this time. */
                 before?: string;
+                /** @description Of each session, only so many of its last episodes. By default, all. */
+                episodes?: number;
                 /** @description Only sessions that edited a path ending so. */
                 file?: string;
                 limit?: number;

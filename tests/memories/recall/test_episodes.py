@@ -57,6 +57,24 @@ def test_a_long_session_is_read_at_both_ends(tmp_path, monkeypatch, count):
     assert [turn.text for turn in session.turns] == list(dict.fromkeys(said[:6] + said[-6:]))
 
 
+@pytest.mark.parametrize("calls", [0, 9])
+def test_the_last_episodes_of_a_session_are_those_of_the_whole(tmp_path, commands, calls):
+    steps = []
+    for number in range(10):
+        steps += [f"> Please press the apples of row {number}.", *[run("press")] * calls]
+        steps += ["Half are pressed.", "> go on", "All are pressed."]
+    hold_session(tmp_path, *steps, branch="press")
+
+    (whole,) = call("list_sessions")["results"]
+    assert len(whole["episodes"]) == 10
+    for count in (1, 2, 9, 10, 11):
+        last = {"episodes": whole["episodes"][-count:], "has_earlier": count < 10}
+        assert call("list_sessions", episodes=count)["results"] == [whole | last]
+    brief, full = commands.run("sessions"), commands.run("sessions", "--whole")
+    assert ("row 1." in brief, "row 2." in brief, "--whole" in brief) == (False, True, True)
+    assert ("row 0." in full, "--whole" in full) == (True, False)
+
+
 def test_an_earlier_session_is_named_by_its_work_however_late_that_began(tmp_path):
     talk = ["> Which apples keep longest in a cold cellar?", "Late ones do."]
     hold_session(tmp_path, *talk * sessions.OPENING_TURNS, f"> {ASKED}", edit("a.py"), days_ago=4)
