@@ -79,6 +79,12 @@ class Session:
         wing = known_wing(project_of(self.folder))
         return wing.name if wing else self.wing_to_write()
 
+    def wing_to_search(self) -> str:
+        """A folder that is no project and has no wing gives no reason to leave anything out."""
+        project = project_of(self.folder) if self.folder else None
+        is_in_project = project and (project.established or known_wing(project))
+        return self.wing_to_read() if is_in_project else self.named_wing
+
     def wing_to_write(self) -> str:
         """Return the wing for a write that names none. A new project's folder gets a new wing."""
         if self.named_wing:

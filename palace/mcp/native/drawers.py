@@ -43,7 +43,7 @@ def search(
 ) -> Answer:
     """Search the user's memory by words and meaning. Do it before you answer about the user,
     their people, projects or past decisions."""
-    if not wing and (wing := session.wing_to_read()) and shared is None:
+    if not wing and (wing := session.wing_to_search()) and shared is None:
         shared = True
     words = {"query": query, "mode": mode, "min_score": WORTH_ADDING}
     find = partial(

@@ -110,6 +110,19 @@ def test_a_write_goes_to_the_wing_of_the_sessions_folder_or_token(tmp_path):
     assert use("remember", Session(limited), text="c")["wing"] == "shop"
 
 
+def test_a_search_keeps_to_a_project_but_not_to_a_folder_that_is_none(tmp_path):
+    add("A quokka lives here.", wing="zoo")
+    write(tmp_path, {"plain/list.txt": "Milk.", "shop/palace.yaml": "wing: shop"})
+
+    def count(folder):
+        session = Session(AGENT, folder=tmp_path / folder)
+        return len(use("search", session, query="quokka")["results"])
+
+    assert (count("plain"), count("shop")) == (1, 0)
+    use("remember", Session(AGENT, folder=tmp_path / "plain"), text="This folder now has a wing.")
+    assert count("plain") == 0
+
+
 class TestMemPalace:
     def test_drawers(self):
         said = {
