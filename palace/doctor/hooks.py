@@ -82,7 +82,10 @@ def _check_host(host: Host, home: Home) -> Iterator[Finding]:
         programs = {shlex.split(line)[0] for line in commands.values()}
         if missing := host.events.keys() - commands.keys():
             problem = _("%(host)s has no hook for %(events)s.")
-            yield Finding(problem % {"host": host.name, "events": name_a_few(missing)}, remedy)
+            problem %= {"host": host.name, "events": name_a_few(missing)}
+            # The hook for a failed command stores nothing, so nothing is lost without it.
+            is_fault = any(host.events[each] != "failure" for each in missing)
+            yield Finding(problem, remedy, is_fault)
     outdated = _("%s lacks the plugin of this version of Palace.") % host.title
     if host is OPENCODE:
         programs = {opencode.read_command()[0]}

@@ -14,9 +14,10 @@ from memories.indexing import vectors
 from memories.models import Job, Posting, Source, VectorSpace
 from palace.backups import backup
 from palace.doctor.checks import CHECKS, run_checks
+from palace.doctor.hooks import check_hooks
 from palace.hosts.install import hosts, plans, service
 from palace.local.home import Home
-from palace.local.hosts import CODEX
+from palace.local.hosts import CLAUDE_CODE, CODEX
 from tests.support.furnished import GUIDE, rows_by_table
 from tests.support.helpers import add, call, embed, found, fresh, infer, saying, upload, write
 
@@ -147,6 +148,16 @@ def test_a_furnished_palace_is_sound_and_is_not_changed(furnished):
     assert all(finding.remedy for each in results for finding in each.findings)
     assert not next(each for each in results if each.check == "hooks").findings
     assert rows_by_table() == before
+
+
+def test_hooks_that_lack_only_the_one_for_failed_commands_are_no_fault(db):
+    for edit in plans.plan_claude_code(hosts.Connection()):
+        edit.apply()
+    file = CLAUDE_CODE.user_hooks_file()
+    file.write_text(file.read_text().replace("PostToolUseFailure", "Other"))
+    (finding,) = check_hooks()
+    assert "no hook for PostToolUseFailure" in finding.problem
+    assert not finding.is_fault
 
 
 @pytest.mark.parametrize(("harm", "problem"), REBUILT)
