@@ -6,12 +6,15 @@ import os
 from django.conf import settings
 from django.db import DatabaseError
 
+from memories import jobs
 from memories.db.locks import session_lock
 from memories.errors import Conflict, PalaceError, Unavailable
+from memories.models import Job
 from palace.backups import backup
 from palace.database import readiness
 from palace.database.readiness import check_server, setup_error
 from palace.local.home import Home
+from palace.local.hook import spool
 from palace.local.processes import end_server
 from palace.local.server import find_server
 
@@ -33,6 +36,14 @@ def migrate() -> None:
             readiness.migrate()
         except DatabaseError as error:
             raise setup_error(error) from error
+    _finish_upgrade()
+
+
+def _finish_upgrade() -> None:
+    spool.requeue_refused(Home(settings.PALACE_HOME), after_seconds=0)  # by the older server
+    # The first briefing should have the rules. What one slice leaves goes on in the background.
+    for job in Job.objects.open().filter(kind="find_statements"):
+        jobs.run_slice(job.pk)
 
 
 def _prepare_upgrade() -> None:

@@ -96,14 +96,13 @@ def build_event(
     host, session = HOSTS.get(name, CLAUDE_CODE), get_session(payload)
     folder, *other_folders = list_folders(payload, name)
     is_typed = host.sends_typed_prompt and _get_text(payload, "source") in HUMAN_SOURCES
-    event = {
+    event: dict[str, Any] = {
         "id": _make_event_id(turn, kind, text),
         "event": kind,
         "host": name,
         "session": session,
         "shared_as": os.environ.get("PALACE_CONVERSATION"),
         "folder": folder,
-        "other_folders": other_folders,
         "wing": flags.get("wing"),
         "persona": flags.get("persona"),
         "text": text,
@@ -117,6 +116,8 @@ def build_event(
         "transcript": get_log_path(payload) or host.log_of(session),
         "mine": os.path.expanduser(config.get("PALACE_HOOK_MINE")) if kind != "reply" else "",
     }
+    if other_folders:  # a server from before an upgrade refuses a field that it does not know
+        event["other_folders"] = other_folders
     # Claude Code does not name the session that was forked, and has not written the new log yet.
     idle = payload.get("seconds_since_last_response")
     if payload.get("source") == "fork" and isinstance(idle, int | float):
