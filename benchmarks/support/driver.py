@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from palace.client import Palace as Client
 from palace.local import server
@@ -46,7 +46,7 @@ class Palace:
         self.token = ""
         self.server: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self) -> "Palace":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -21,13 +21,18 @@ def driver(folder: Path, commit: str = RELEASED, **settings: str) -> Palace:
 
 def install(folder: Path, commit: str = RELEASED) -> str:
     """Install the commit in `folder`, unless it is there, and return the path of its `palace`."""
-    source, venv = folder / f"source-{commit}", folder / f"venv-{commit}"
+    venv = folder / f"venv-{commit}"
     if not (venv / "bin/palace").exists():
-        source.mkdir(exist_ok=True)
-        archive = subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY)
-        subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
-        install_source(source, venv)
+        install_source(check_out(folder / f"source-{commit}", commit), venv)
     return str(venv / "bin/palace")
+
+
+def check_out(source: Path, commit: str = RELEASED) -> Path:
+    """Write the commit's files into the folder `source`, and return that."""
+    source.mkdir(exist_ok=True)
+    archive = subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY)
+    subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+    return source
 
 
 def install_source(source: Path, venv: Path) -> None:

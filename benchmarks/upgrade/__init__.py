@@ -1,0 +1,1 @@
+"""Upgrading a home that the last release has filled."""
