@@ -1,55 +1,91 @@
 """Backups, exports and databases of every earlier release still open."""
 
+import io
+import json
+
 import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from contacts.models import Task
 from memories.db import tombstones
 from memories.errors import Unavailable
-from memories.models import Drawer, Source
+from memories.models import Source
+from palace import __version__
 from palace.backups import archive
 from palace.backups.backup import list_backups
 from palace.backups.restore import restore
 from palace.backups.upgrade import migrate
-from palace.database import readiness
+from palace.database import readiness, tables
 from palace.doctor.checks import run_checks
-from palace.export import format
 from palace.export.load import import_export
+from palace.export.write import records
+from tests.formats import make
 from tests.support import CHECKOUT
-from tests.support.furnished import AWKWARD, GUIDE, empty_the_palace
+from tests.support.furnished import AWKWARD, GUIDE, as_export, empty_the_palace
 from tests.support.helpers import add, call, embed, found, saying
 
 pytestmark = pytest.mark.usefixtures("own_folders")
 
 FORMATS = CHECKOUT / "tests" / "formats"
-DRAWERS = 21
+# The files that are named for format 1 are those of Palace 0.1.0.
+RELEASES = sorted(file.stem.removeprefix("backup-") for file in FORMATS.glob("backup-*.zip"))
+# A restore pauses policies, and migrations rebuild the record of work and Django's own tables.
+NOT_COMPARED = ("contacts_policy", "memories_job", "memories_pending", "auth_", "django_")
 
 
-def assert_is_the_furnished_palace():
-    assert Drawer.objects.count() == DRAWERS
+def assert_is_the_furnished_palace(release):
     assert found("pears ripen")[0] == "The pears ripen in September."
     assert [each.text for each in saying("ripen").history.all()][-1] == "The pears ripen in August."
     assert saying("Book pickers").status == "needs_review"
     assert saying("Tabs").text == AWKWARD
     assert call("list_facts", entity="Ana", as_of="2021")["results"]
     assert Source.objects.get(kind="document").original.read() == GUIDE
+    if release != "1":
+        assert_has_the_additions()
     embed()  # its vectors are of a model that this machine need not have
     assert [result.check for result in run_checks() if not result.is_sound] == []
 
 
-@pytest.mark.parametrize("format", range(1, archive.FORMAT + 1))
-def test_a_backup_of_each_format_is_restored(db, real_model, format):
-    with archive.open_verified(FORMATS / f"backup-{format}.zip") as backup:
+def assert_has_the_additions():
+    """Those that `make.py` has stored since Palace 0.2.0."""
+    rules = {each["text"] for each in call("list_rules", wing="shop")["results"]}
+    assert make.EVERYWHERE in rules
+    dropped = call("list_rules", wing="orchard", dropped=True)["results"]
+    assert [each["text"] for each in dropped] == [make.DROPPED]
+    assert saying(make.COMMIT).locator["files"] == ["cart.py"]
+    assert call("get_item", **make.ITEM)["item"]["value"] == make.VALUE
+    assert call("search_memory", query="greengages", **make.USER)["results"]
+    assert Task.objects.get(text=make.AT_NIGHT).in_quiet_hours
+
+
+def test_this_version_has_its_files():
+    assert __version__ in RELEASES, "Run `pytest -n0 tests/formats/make.py`."
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_backup_of_each_release_is_restored(db, real_model, release):
+    with archive.open_verified(FORMATS / f"backup-{release}.zip") as backup:
         restore(backup)
-    assert_is_the_furnished_palace()
+        for table, listed in backup.manifest["tables"].items():
+            if not table.startswith(NOT_COMPARED):
+                saved = b"".join(backup.blocks(archive.table_member(table))).splitlines()
+                restored = b"".join(tables.copy_out(table, listed["columns"])).splitlines()
+                assert set(saved) <= set(restored), table
+    assert_is_the_furnished_palace(release)
+    if release != "1":
+        assert call("list_channels")["results"]
 
 
-@pytest.mark.parametrize("format", range(1, format.FORMAT + 1))
-def test_an_export_of_each_format_is_imported(db, format):
-    with (FORMATS / f"export-{format}.jsonl").open("rb") as file:
-        import_export(file)
-    assert_is_the_furnished_palace()
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_export_of_each_release_is_imported(db, release):
+    content = (FORMATS / f"export-{release}.jsonl").read_bytes()
+    import_export(io.BytesIO(content))
+    _, *saved, _ = map(json.loads, content.splitlines())
+    again = [json.loads(line) for line in as_export(records()).splitlines()]
+    assert [each for each in saved if not any(each.items() <= x.items() for x in again)] == []
+    assert_is_the_furnished_palace(release)
 
 
 def forget_a_migration():
