@@ -43,7 +43,7 @@ class Miner:
     def __init__(self, path: Path, options: Options, caller: Caller = COMMAND_LINE) -> None:
         self.run = Run(path, options, caller)
         self.report = self.run.report
-        self.files = newest_sessions_first(self.run.survey.files)
+        self.files = newest_sessions_first(self.run.survey.files, into_one_wing=bool(options.wing))
 
     def steps(self, first: int = 0) -> Iterator[int]:
         """Mine the files, starting at index `first`.

@@ -34,14 +34,17 @@ def test_a_session_keeps_the_turns_that_another_copied(tmp_path, marks, copy_mod
     assert saying("Plums?").source.key.endswith(ORIGINAL)
 
 
-def test_a_newer_fork_takes_nothing_out_of_a_private_wing(tmp_path):
+@pytest.mark.parametrize("marks", [{"forkedFrom": {"sessionId": ORIGINAL}}, {"sessionId": COPY}])
+@pytest.mark.parametrize("mined_before", [ORIGINAL, OTHER])
+def test_a_newer_fork_takes_nothing_out_of_a_private_wing(tmp_path, marks, mined_before):
     taxes = {"sessionId": ORIGINAL, "cwd": "/home/ana/taxes"}
-    write_log(tmp_path, ORIGINAL, 1, opening := log_line("1", "user", "Hello.", **taxes))
+    write_log(tmp_path, mined_before, 1, opening := log_line("1", "user", "Hello.", **taxes))
     mine(tmp_path)
+    (tmp_path / f"{mined_before}.jsonl").unlink()
     Wing.objects.filter(name="taxes").update(sharing=Wing.Sharing.PRIVATE)
 
     write_log(tmp_path, ORIGINAL, 2, opening, log_line("2", "user", "I owe 900.", **taxes))
-    copied = log_line("2", "user", "I owe 900.", forkedFrom={"sessionId": ORIGINAL})
+    copied = log_line("2", "user", "I owe 900.", **marks)
     write_log(tmp_path, COPY, 3, copied, log_line("3", "user", "Figs?"))
     mine(tmp_path)
     assert [saying(x).wing.name for x in ("I owe 900.", "Figs?")] == ["taxes", "orchard"]
