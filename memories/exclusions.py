@@ -7,6 +7,8 @@ import os
 import re
 from pathlib import Path
 
+from memories.paths import comparable, posix_path
+
 
 class Exclusions:
     def __init__(self, shared_folder: Path) -> None:
@@ -21,14 +23,15 @@ class Exclusions:
             return []
         is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
-        lines = (line.strip() for line in text.splitlines())
+        lines = (posix_path(line.strip()) for line in text.splitlines())
         return [
             os.path.realpath(os.path.expanduser(line)) for line in lines if line[:1] in ("/", "~")
         ]
 
     def has_folder(self, path: str | Path) -> bool:
-        folders = self.folders()
-        return bool(folders) and any(map(Path(os.path.realpath(path)).is_relative_to, folders))
+        if not (folders := self.folders()):
+            return False
+        return any(map(comparable(os.path.realpath(path)).is_relative_to, map(comparable, folders)))
 
     def has_session(self, session: str) -> bool:
         return self._marker(session).exists()

@@ -21,9 +21,10 @@ from memories.mining.run import Run
 from memories.mining.skips import Reason, Skipped
 from memories.mining.walk import FoundFile
 from memories.models import REAL_WORLD, Source, Wing
+from memories.paths import folder_named
 from memories.readers.chats import formats
 from memories.readers.chats.files import ChatFile
-from memories.readers.chats.turns import SUMMARY, Conversation, Log, Turn, folder_named
+from memories.readers.chats.turns import SUMMARY, Conversation, Log, Turn
 from memories.text.masking import masked
 from memories.text.private import without_private
 from memories.text.storable import derived_name, digest, path_text, storable

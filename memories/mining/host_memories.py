@@ -57,4 +57,4 @@ def _has_written(log: Path, file: Path) -> bool:
     """Return whether a log has a tool call that wrote the file."""
     with log.open("rb") as stream, mmap.mmap(stream.fileno(), 0, prot=mmap.PROT_READ) as data:
         name = re.escape(os.fsencode(file.name))
-        return bool(re.search(rb'memory/%b", ?"(?:content|old_string)"' % name, data))
+        return bool(re.search(rb'memory[/\\]+%b", ?"(?:content|old_string)"' % name, data))

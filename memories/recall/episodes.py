@@ -11,6 +11,7 @@ from functools import cached_property
 
 from memories.chunking.spans import size
 from memories.models import Drawer, Origin
+from memories.paths import posix_path
 from memories.readers.chats.tool_traces import EDIT_TOOLS, FAILED, PLAN_TOOLS, Trace, parse_trace
 from memories.readers.chats.turns import BRANCH, SUMMARY
 from memories.sentences.classifier import Label, SentenceKind, classify
@@ -93,7 +94,11 @@ class Episode:
     def edited(self) -> dict[str, Drawer]:
         """Each edited file's path, with its last edit."""
         edits = (call for call in self.calls if call.trace.tool in EDIT_TOOLS and not call.failed)
-        return {path: call.drawer for call in edits for path in call.trace.argument.split(", ")}
+        return {
+            posix_path(path): call.drawer
+            for call in edits
+            for path in call.trace.argument.split(", ")
+        }
 
     @property
     def commits(self) -> dict[str, Drawer]:

@@ -130,9 +130,11 @@ def latest_sessions(
 def edits_of(scope: Scope, file: str) -> DrawerQuerySet:
     """Return the tool calls that edited a file, newest first. `file` is the end of its path."""
     edits = _turns(scope).filter(origin=Origin.TOOL, speaker__in=EDIT_TOOLS)
-    for term in terms_of(file.rpartition("/")[2])[:1]:
+    parts = re.split(r"[/\\]", file)
+    for term in terms_of(parts[-1])[:1]:
         edits = edits.filter(postings__term=term)
-    return edits.filter(text__regex=rf"^[^\n]*[ /\\]{re.escape(file)}[],]").order_by(*_NEWEST)
+    ending = r"[/\\]".join(map(re.escape, parts))
+    return edits.filter(text__regex=rf"^[^\n]*[ /\\]{ending}[],]").order_by(*_NEWEST)
 
 
 def episodes_around(scope: Scope, turns: Sequence[Drawer]) -> list[list[Episode]]:

@@ -65,7 +65,7 @@ class SessionsInput(PlaceInput):
 class EpisodeSerializer(serializers.Serializer[Any]):
     request = DrawerSerializer()
     reply = DrawerSerializer(allow_null=True, help_text="The reply that reports on the work.")
-    edited = _texts("The paths of the files that were edited.")
+    edited = _texts("The files that were edited, by their paths within the project.")
     commands = _texts("The first line of each command that was run.")
     commits = _texts("Each commit's hash and subject.")
     still_failing = _texts("The commands whose last run failed.")

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from memories.paths import posix_path
 from memories.text.storable import path_text
 
 _REMOTE = re.compile(r'^\[remote "origin"\][^\[]*?^[ \t]*url\s*=\s*(\S+)', re.MULTILINE)
@@ -61,7 +62,7 @@ def fingerprint_of(remote: str) -> str:
 def checkout_at(folder: Path) -> Checkout | None:
     marker = folder / ".git"
     if pointer := _read_or_empty(marker).partition("gitdir:")[2].strip():
-        own = (folder / pointer).resolve()
+        own = (folder / posix_path(pointer)).resolve()
         if common := _read_or_empty(own / "commondir").strip():
             return Checkout(folder, (own / common).resolve(), is_worktree=True)
         return Checkout(folder, own, is_submodule="modules" in own.parts)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Value
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Concat, Substr
 
 from memories.callers import COMMAND_LINE
@@ -18,6 +18,7 @@ from memories.db.locks import lock_until_commit
 from memories.errors import InvalidInput
 from memories.exclusions import Exclusions
 from memories.models import Folder, Source, Wing
+from memories.paths import comparable, is_windows_home, spellings_of
 from memories.text.storable import derived_name, digest, path_text
 from memories.wings import config, git, worktrees
 from memories.wings.config import Config
@@ -68,9 +69,11 @@ def project_of(folder: Path, *, with_config: bool = True) -> Project:
     if checkout:
         marked: Path | None = checkout.root
     else:
-        recorded = Folder.objects.filter(path__in=map(path_text, above))
-        known = {each.path for each in recorded if each.mined or not os.path.exists(each.path)}
-        marked = next((f for f in above if config.config_path(f) or path_text(f) in known), None)
+        recorded = _records_of(*above)
+        known = {comparable(x.path) for x in recorded if x.mined or not os.path.exists(x.path)}
+        marked = next(
+            (f for f in above if config.config_path(f) or comparable(path_text(f)) in known), None
+        )
 
     root = marked or folder
     path = next(filter(None, map(config.config_path, above[: above.index(root) + 1])), None)
@@ -91,7 +94,8 @@ def known_wing(project: Project) -> Wing | None:
     """Return the project's wing if it has one, without creating it."""
     if project.config and project.config.wing:
         return Wing.objects.named(project.config.wing)
-    return Wing.objects.filter(folders__path=path_text(project.main)).first()
+    folder = _record_of(project.main)
+    return folder.wing if folder else None
 
 
 @transaction.atomic
@@ -101,10 +105,10 @@ def wing_of(project: Project, *, chosen: str = "", mined: bool = False) -> Wing:
     A project keeps the first wing that it gets, so `--wing` is needed only once.
     """
     path = path_text(project.main)
-    folder = Folder.objects.filter(path=path).first()
+    folder = _record_of(project.main)
     if not folder:
         lock_until_commit("folders")
-        folder = Folder.objects.filter(path=path).first() or _follow_move(project)
+        folder = _record_of(project.main) or _follow_move(project)
 
     if chosen:
         wing = wing_for_writing(COMMAND_LINE, chosen)
@@ -128,13 +132,25 @@ def wing_of(project: Project, *, chosen: str = "", mined: bool = False) -> Wing:
     return wing
 
 
+def _records_of(*folders: Path) -> QuerySet[Folder]:
+    paths = [path_text(each) for each in folders]
+    alike = Q(path__in=paths)
+    for pattern in filter(None, map(spellings_of, paths)):
+        alike |= Q(path__iregex=pattern)
+    return Folder.objects.filter(alike).select_related("wing").order_by("pk")
+
+
+def _record_of(folder: Path) -> Folder | None:
+    return min(_records_of(folder), key=lambda each: each.path != path_text(folder), default=None)
+
+
 def _folder_and_parents(folder: Path) -> Iterator[Path]:
     """Yield the folder and its parents, stopping before any that holds unrelated projects."""
     crowded = {Path("/"), Path.home().resolve(), Path(tempfile.gettempdir()).resolve()}
     yield folder
     if folder not in crowded:
         for parent in folder.parents:
-            if parent in crowded or parent.name in DEPENDENCY_FOLDERS:
+            if parent in crowded or is_windows_home(parent) or parent.name in DEPENDENCY_FOLDERS:
                 return
             yield parent
 

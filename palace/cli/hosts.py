@@ -11,6 +11,7 @@ import typer
 
 from memories.errors import NotFound
 from memories.exclusions import Exclusions
+from memories.paths import folder_named
 from memories.text.storable import checked_name
 from palace.cli.help import CommandGroup
 from palace.cli.options import DryRun, Persona
@@ -180,7 +181,7 @@ def exclude(
     exclusions = Exclusions(Config(Home.current().create()).mounted_shared_folder())
     folders = exclusions.folders()
     if folder:
-        path = os.path.realpath(os.path.expanduser(folder))
+        path = os.path.realpath(os.path.expanduser(folder_named(str(folder)) or folder))
         if remove and path not in folders:
             raise NotFound(f"{path} is not excluded. `palace exclude` lists those that are.")
         folders = [each for each in folders if each != path] + ([] if remove else [path])

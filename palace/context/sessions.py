@@ -1,10 +1,13 @@
 """Listing past sessions with their episodes."""
 
+from collections import defaultdict
 from typing import Any, Unpack
 
 from django.db.models import Q
 
 from memories.callers import Caller
+from memories.models import Folder
+from memories.paths import relative_to_any
 from memories.recall.episodes import Episode
 from memories.recall.scope import Filters, scope_for
 from memories.recall.sessions import Session, edits_of, latest_sessions
@@ -25,10 +28,14 @@ def list_sessions(
     scope = scope_for(caller, **filters)
     condition = Q(source__in=edits_of(scope, file).values("source")) if file else Q()
     sessions = latest_sessions(scope, limit, condition, turns_read=None)
-    return {"results": [_describe_session(session, episodes) for session in sessions]}
+    folders = defaultdict(list)
+    for folder in Folder.objects.filter(wing__in=scope.wing_ids):
+        folders[folder.wing_id].append(folder.path)
+    described = (_describe_session(x, episodes, folders[x.source.wing_id]) for x in sessions)
+    return {"results": list(described)}
 
 
-def _describe_session(session: Session, most: int | None) -> dict[str, Any]:
+def _describe_session(session: Session, most: int | None, folders: list[str]) -> dict[str, Any]:
     if most:
         episodes, has_earlier = session.last_episodes(most)
     else:
@@ -40,16 +47,16 @@ def _describe_session(session: Session, most: int | None) -> dict[str, Any]:
         "started_at": session.opening[0].occurred_at,
         "ended_at": ending.turns[-1].occurred_at,
         "branch": ending.branch,
-        "episodes": list(map(_describe_episode, episodes)),
+        "episodes": [_describe_episode(each, folders) for each in episodes],
         "has_earlier": has_earlier,
     }
 
 
-def _describe_episode(episode: Episode) -> dict[str, Any]:
+def _describe_episode(episode: Episode, folders: list[str]) -> dict[str, Any]:
     return {
         "request": episode.request,
         "reply": episode.closing_reply,
-        "edited": list(episode.edited),
+        "edited": list(dict.fromkeys(relative_to_any(each, folders) for each in episode.edited)),
         "commands": [call.trace.argument for call in episode.commands],
         "commits": list(episode.commits),
         "still_failing": [call.trace.argument for call in episode.still_failing],

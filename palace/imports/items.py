@@ -20,6 +20,7 @@ from memories.drawers.store import BATCH, revise, store
 from memories.errors import InvalidInput
 from memories.exclusions import Exclusions
 from memories.models import Drawer, Kind, Room, Source, Status, Tombstone, Wing
+from memories.paths import posix_path
 from memories.text.dates import parse_moment
 from memories.text.masking import masked
 from memories.text.storable import derived_name, digest, storable
@@ -125,7 +126,7 @@ class ItemStore:
                 cause = ERASED
             elif not item.stored_text.strip():
                 cause = "without any text"
-            elif item.file and self._is_excluded(Path(item.file.path).parent):
+            elif item.file and self._is_excluded(Path(posix_path(item.file.path)).parent):
                 cause = "from a folder that `palace exclude` names"
             else:
                 allowed.append(item)

@@ -3886,7 +3886,7 @@ export interface components {
             request: components["schemas"]["Drawer"];
             /** @description The reply that reports on the work. */
             reply: components["schemas"]["Drawer"] | null;
-            /** @description The paths of the files that were edited. */
+            /** @description The files that were edited, by their paths within the project. */
             edited: string[];
             /** @description The first line of each command that was run. */
             commands: string[];

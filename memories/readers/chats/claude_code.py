@@ -9,6 +9,7 @@ from textwrap import dedent
 from typing import Any
 
 from memories.models import Origin
+from memories.paths import folder_named
 from memories.readers.chats.claude_code_folders import project_folder
 from memories.readers.chats.dialogs import Calls, plan_turn
 from memories.readers.chats.records import (
@@ -26,7 +27,6 @@ from memories.readers.chats.turns import (
     Conversation,
     Log,
     Turn,
-    folder_named,
     has_ended,
     locator_of_branch,
 )

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from memories.models import Origin
+from memories.paths import folder_named
 from memories.readers.chats import tool_traces
 from memories.readers.chats.records import (
     UUID,
@@ -27,7 +28,6 @@ from memories.readers.chats.turns import (
     Conversation,
     Log,
     Turn,
-    folder_named,
     has_ended,
     locator_of_branch,
 )

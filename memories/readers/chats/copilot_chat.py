@@ -10,8 +10,9 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
+from memories.paths import posix_path
 from memories.readers.chats.copilot_cli import FORMAT
-from memories.readers.chats.project_folders import path_in_uri, workspace_folder
+from memories.readers.chats.project_folders import workspace_folder
 from memories.readers.chats.records import Record, record_in, records_in, text_in
 from memories.readers.chats.sessions import Session, lasting_id
 from memories.readers.chats.turns import Conversation, Log, Turn, has_ended
@@ -110,7 +111,7 @@ def _tool_use(session: Session, part: Record, id: str) -> list[Turn]:
         "command": text_in(record_in(data, "commandLine"), "userEdited", "original")
         or text_in(data, "command"),
         "description": text_in(message, "value") or text_in(part, "invocationMessage"),
-        "file_path": ", ".join(map(path_in_uri, record_in(message, "uris"))),
+        "file_path": ", ".join(map(posix_path, record_in(message, "uris"))),
     }
     code = record_in(data, "terminalCommandState").get("exitCode")
     failed = record_in(part, "resultDetails").get("isError") if code is None else code

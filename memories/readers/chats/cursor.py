@@ -22,7 +22,7 @@ _TIMESTAMP = re.compile(
     r" \((?:UTC|GMT)(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
 )
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
-_HOME = re.compile(r"(?:[a-z]-)?(?:home|Users)-[^-]+-")
+_HOME = re.compile(r"(?:[a-zA-Z]-)?(?:home|Users)-[^-]+-")
 
 
 def recognises(record: Record) -> bool:

@@ -5,18 +5,20 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote
 
+from memories.paths import folder_named
 from memories.readers.chats.files import ChatFile
 from memories.readers.chats.records import text_in
-from memories.readers.chats.turns import first_record, folder_named
+from memories.readers.chats.turns import first_record
 
 _FOLDERS_SEARCHED = 200
+# What a path has on just one side of WSL: /mnt before a drive, or the name of the distribution.
+_WSL_PREFIX = re.compile(r"^(?:wsl-(?:localhost-)?[a-z]+-(?:\d+-)*)?(?:mnt-(?=[a-z]\b))?")
 
 
 def dashed(path: object) -> str:
     """Spell a path as agents name their log folders, give or take the number of dashes."""
-    return re.sub(r"[^a-z0-9]+", "-", str(path).lower()).strip("-")
+    return _WSL_PREFIX.sub("", re.sub(r"[^a-z0-9]+", "-", str(path).lower()).strip("-"))
 
 
 def folder_among(paths: Iterable[str], name: str) -> str:
@@ -31,12 +33,12 @@ def folder_among(paths: Iterable[str], name: str) -> str:
 
 def folder_on_disk(name: str) -> str:
     """Return the folder that a log folder's name stands for, if just one on this machine fits."""
-    wanted, waiting, found = f"{dashed(name)}-", [Path("/")], []
+    wanted, waiting, found = f"{dashed(name)}-", [Path("/"), Path("/mnt")], []
     for _ in range(_FOLDERS_SEARCHED):
         with suppress(OSError):
             for child in waiting.pop().iterdir() if waiting else ():
                 if wanted.startswith(spelt := f"{dashed(child)}-") and os.path.isdir(child):
-                    found += [child] if spelt == wanted else []
+                    found += [child] if spelt == wanted and child not in found else []
                     waiting.append(child)
     # A parent fits too if the name of the folder within it leaves only dashes.
     exact = [each for each in found if len(str(each).strip("/")) == len(name.removeprefix("-"))]
@@ -44,12 +46,7 @@ def folder_on_disk(name: str) -> str:
     return str(fitting[0]) if len(fitting) == 1 else ""
 
 
-def path_in_uri(uri: str) -> str:
-    """Return the path of an editor's `file://` or `vscode-remote://` address."""
-    return unquote(re.sub(r"^[\w-]+://[^/]*|#.*", "", uri))
-
-
 def workspace_folder(storage: ChatFile) -> str:
     """Return the project that a folder in the `workspaceStorage` of VS Code or Cursor is for."""
     workspace = first_record(storage.beside(storage.path / "workspace.json"))
-    return path_in_uri(text_in(workspace, "folder"))
+    return text_in(workspace, "folder")

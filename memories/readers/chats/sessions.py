@@ -8,6 +8,7 @@ from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
 from memories.models import Origin
+from memories.paths import folder_named
 from memories.readers.chats.dialogs import Calls
 from memories.readers.chats.records import Record, time_of
 from memories.readers.chats.tool_names import as_claude_code
@@ -16,7 +17,6 @@ from memories.readers.chats.turns import (
     SUMMARY,
     Conversation,
     Turn,
-    folder_named,
     has_ended,
     locator_of_branch,
     message_key,

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from memories.models import Origin
+from memories.paths import posix_path
 from memories.readers.chats.records import records_in, text_in
 from memories.readers.chats.turns import Turn
 from memories.text.errors import error_lines
@@ -117,7 +118,7 @@ def parse_trace(text: str) -> Trace:
 
 def _describe_edit(arguments: dict[str, Any]) -> str:
     """Return the first lines that an edit added, unless the file is one for secrets."""
-    if is_secret_file(PurePath(text_in(arguments, "file_path")).name):
+    if is_secret_file(PurePath(posix_path(text_in(arguments, "file_path"))).name):
         return ""
     old = set(text_in(arguments, "old_string").splitlines())
     new = _clean(without_private(text_in(arguments, "new_string"))[:SECRET_CHARACTERS]).splitlines()

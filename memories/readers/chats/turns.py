@@ -100,14 +100,6 @@ def has_ended(last_heard: datetime | None) -> bool:
     return not last_heard or datetime.now(UTC) - last_heard > _SESSION_TIMEOUT
 
 
-def folder_named(path: str) -> Path | None:
-    """Return a session's working folder as a POSIX path, even if it is a Windows path."""
-    path = path.replace("\0", "")
-    if path[1:3] in (":\\", ":/"):
-        path = "/" + path.replace("\\", "/")
-    return Path(path) if path.startswith("/") else None
-
-
 def conversation_records(log: Log, marker: str) -> Iterator[Record]:
     """Yield an export's conversations, which are the records that have the key `marker`."""
     for _, record in log.records():

@@ -7,6 +7,7 @@ import os
 import time
 
 from memories.errors import InvalidInput
+from memories.paths import posix_path
 from memories.text.private import without_private
 from palace.local.config import Config
 from palace.local.hosts import CLAUDE_CODE, CODEX, COPILOT, CURSOR, GEMINI, HOSTS
@@ -51,13 +52,13 @@ def list_folders(payload: dict[str, Any], host: str) -> list[str]:
     """
     roots = payload["workspace_roots"] if isinstance(payload.get("workspace_roots"), list) else []
     project = os.environ.get("CLAUDE_PROJECT_DIR") if host == CLAUDE_CODE.name else None
-    named = [each for each in (project, *roots, payload.get("cwd")) if isinstance(each, str)]
+    named = [posix_path(x) for x in (project, *roots, payload.get("cwd")) if isinstance(x, str)]
     otherwise = os.path.expanduser("~") if host == CURSOR.name else ""
     return list(dict.fromkeys(map(os.path.abspath, [*filter(None, named)] or [otherwise])))
 
 
 def get_log_path(payload: dict[str, Any]) -> str:
-    return os.path.expanduser(_get_text(payload, "transcript_path"))
+    return os.path.expanduser(posix_path(_get_text(payload, "transcript_path")))
 
 
 def identify_host(payload: dict[str, Any], flags: dict[str, str]) -> str:
