@@ -35,7 +35,7 @@ def test_a_session_keeps_the_turns_that_another_copied(tmp_path, marks, copy_mod
 
 
 @pytest.mark.parametrize("marks", [{"forkedFrom": {"sessionId": ORIGINAL}}, {"sessionId": COPY}])
-@pytest.mark.parametrize("mined_before", [ORIGINAL, OTHER])
+@pytest.mark.parametrize("mined_before", [ORIGINAL, OTHER], ids=["itself", "its folder"])
 def test_a_newer_fork_takes_nothing_out_of_a_private_wing(tmp_path, marks, mined_before):
     taxes = {"sessionId": ORIGINAL, "cwd": "/home/ana/taxes"}
     write_log(tmp_path, mined_before, 1, opening := log_line("1", "user", "Hello.", **taxes))
