@@ -64,22 +64,21 @@ def messages_of(step: Json) -> list[tuple[str, Any]]:
 
 
 def fill(palace: Palace, scenario: Json, folder: Path) -> None:
-    """Store the same texts in the same order in every run, and leave the server no work.
+    """Mine the sessions first: a new palace embeds only afterwards, in the same batches each time.
 
     A text's vector depends a little on its batch, which is enough to tip a close check.
     """
-    for name, packages in scenario["projects"].items():
+    for name in scenario["projects"]:
         subprocess.run(["git", "init", "-q", folder / name], check=True)
-        for package in packages:
-            library = Path(sysconfig.get_path("stdlib"), package)
-            shutil.copytree(library, folder / name / package, ignore=lambda *_: ["__pycache__"])
-            palace.run("mine", str(folder / name))
     (logs := folder / ".claude").mkdir()
     for number, session in enumerate(scenario["sessions"]):
         write_log(session, folder / session["project"], logs / f"{UUID(int=number)}.jsonl")
     palace.run("mine", str(logs), "--mode", "convos")
-    for name in sorted({session["project"] for session in scenario["sessions"]}):
-        palace.run("organise", "--wing", name, "--no-mine")
+    for name, packages in scenario["projects"].items():
+        for package in packages:
+            library = Path(sysconfig.get_path("stdlib"), package)
+            shutil.copytree(library, folder / name / package, ignore=lambda *_: ["__pycache__"])
+            palace.run("mine", str(folder / name))
     palace.serve().wait_until_embedded()
 
 
