@@ -37,7 +37,8 @@ def database_settings(home: Home, config: Config) -> dict[str, Any]:
             **options,
             "options": f"{VECTOR_SEARCH_OPTIONS} {options.get('options', '')}",
         },
-        "CONN_MAX_AGE": 600,
+        # A new connection plans every statement again, but a network may drop an idle one.
+        "CONN_MAX_AGE": 600 if url else None,
         "CONN_HEALTH_CHECKS": True,
     }
 
