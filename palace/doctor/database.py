@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 
 from memories.indexing import postings, vectors
 from memories.indexing.code import text_to_embed
-from memories.models import Drawer, Embedding, Kind, PendingEmbedding, Posting, VectorSpace
+from memories.indexing.rebuild import REINDEX_JOB
+from memories.models import Drawer, Embedding, Job, Kind, PendingEmbedding, Posting, VectorSpace
 from memories.text.storable import digest
 from memories.text.terms import terms_of
 from palace import startup
@@ -83,7 +84,8 @@ def check_indexes() -> Iterator[Finding]:
             wrong_words |= _find_wrong_postings(drawers)
             wrong_vectors |= _find_wrong_vectors(drawers)
         has_orphans = _orphaned_postings().exists()
-    if wrong_words:
+    # After an upgrade, a job is still to put these right.
+    if wrong_words and not Job.objects.open().filter(kind=REINDEX_JOB).exists():
         problem = _("The word index is wrong for drawers: %s.") % name_a_few(wrong_words.values())
         yield Finding(
             problem, remedy, fix=partial(_reindex_drawers, postings.replace, list(wrong_words))

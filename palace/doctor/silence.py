@@ -29,7 +29,8 @@ def _was_used_since(host: Host, seconds: float) -> bool:
     """Sessions count only if the host's hooks and this version of Palace were in place for them."""
     if not (host.user_hooks and is_in_user_settings(host)):
         return False
-    since = max(seconds, _changed_at(host.user_hooks_file()), _changed_at(Path(__file__)))
+    installed_at = Path(__file__).stat().st_ctime  # uv links files, which keep their older mtime
+    since = max(seconds, _changed_at(host.user_hooks_file()), installed_at)
     return any(
         _changed_at(log) > since
         for folder in survey.list_session_folders(host)

@@ -160,6 +160,12 @@ def test_hooks_that_lack_only_the_one_for_failed_commands_are_no_fault(db):
     assert not finding.is_fault
 
 
+def test_a_word_index_that_waits_to_be_rebuilt_is_no_fault(sound):
+    index_a_foreign_word()
+    call("reindex")
+    assert faults() == {}
+
+
 @pytest.mark.parametrize(("harm", "problem"), REBUILT)
 def test_a_broken_index_is_found_and_rebuilt(sound, harm, problem):
     drawers = rows_by_table()["memories_drawer"]

@@ -49,6 +49,15 @@ def test_a_silent_gemini_needs_a_trusted_folder_rather_than_a_restart():
     assert "folder that it trusts" in advice_for(GEMINI)
 
 
+def test_sessions_from_before_this_version_was_installed_do_not_count(tmp_path, monkeypatch):
+    installed = write(tmp_path, {"silence.py": ""}) / "silence.py"
+    monkeypatch.setattr("palace.doctor.silence.__file__", str(installed))
+    for file in (installed, CODEX.user_hooks_file()):
+        os.utime(file, (0, time.time() - 48 * HOUR))
+    use_codex(hours_from_now=-1)
+    assert [each.is_fault for each in check_silence()] == [False]
+
+
 def test_a_session_that_ran_no_hook_is_a_fault():
     use_codex(hours_from_now=1)
     (finding,) = check_silence()
