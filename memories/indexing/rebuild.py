@@ -46,14 +46,17 @@ def find_statements(job: Job, deadline: float) -> bool:
 def _go_through(
     drawers: QuerySet[Drawer], job: Job, deadline: float, handle: Callable[[list[Drawer]], None]
 ) -> bool:
-    """Handle the drawers a batch at a time until the deadline. Return whether all are done."""
+    """Handle the drawers a batch at a time until the deadline. Return whether all are done.
+
+    The newest go first, as a briefing needs those most.
+    """
     while True:
+        following = drawers.filter(pk__lt=job.payload.get("before", 2**63 - 1)).order_by("-pk")
+        if not (keys := list(following.values_list("pk", flat=True)[:BATCH])):
+            return True
         with transaction.atomic():
-            following = drawers.filter(pk__gt=job.payload.get("after", 0)).order_by("pk")
-            locked = following.select_for_update(no_key=True, of=["self"]).select_related("source")
-            if not (batch := list(locked[:BATCH])):
-                return True
-            handle(batch)
-        job.payload["after"], job.done = batch[-1].pk, job.done + len(batch)
+            batch = drawers.filter(pk__in=keys).order_by("pk")  # as all writers lock them
+            handle(list(batch.select_for_update(no_key=True, of=["self"]).select_related("source")))
+        job.payload["before"], job.done = keys[-1], job.done + len(keys)
         if time.monotonic() > deadline:
             return False

@@ -12,7 +12,9 @@ from django.db import connection
 from benchmarks.support.driver import COMMAND, workspace
 from benchmarks.upgrade import checks, kills, saved
 from benchmarks.upgrade.computer import Computer
-from memories.models import Job
+from memories import jobs
+from memories.indexing import rebuild
+from memories.models import Job, Statement
 from palace.backups.upgrade import migrate
 from palace.database.embedded import EmbeddedDatabase
 from palace.database.readiness import OWN_APPS
@@ -20,6 +22,7 @@ from palace.local.config import Config
 from palace.local.home import Home
 from palace.local.hook import payloads, spool
 from tests.support import CHECKOUT
+from tests.support.helpers import converse
 from tests.support.running import copy_empty_database
 
 HOME = CHECKOUT / "tests/formats/home-0.1.0.tar.xz"
@@ -78,6 +81,19 @@ def test_jobs_start_afresh_unless_they_failed_for_a_cause_of_their_own(db, own_f
         ("pending", 7, 0),
         ("failed", 0, 1),
     ]
+
+
+def test_the_newest_rules_are_found_before_the_upgrade_returns(db, own_folders, monkeypatch):
+    monkeypatch.setattr(jobs, "SLICE_SECONDS", 0)  # as in a palace too large for one slice
+    monkeypatch.setattr(rebuild, "BATCH", 1)
+    converse("Ana: Never use tabs for indentation.", "Ana: Always use pnpm, never npm.")
+    Statement.objects.all().delete()
+    Job.objects.create(kind="find_statements")
+
+    upgrade()
+
+    assert [each.drawer.text for each in Statement.objects.all()] == ["Always use pnpm, never npm."]
+    assert Job.objects.open().filter(kind="find_statements").exists()
 
 
 def test_events_that_the_older_server_refused_are_tried_again(db, own_folders, settings):
