@@ -132,7 +132,7 @@ def predict_left_out(words: Any, vectors: Floats, examples: list[Example]) -> li
     for out in (folds == fold for fold in range(FOLDS)):
         layers = network.train(words[~out], vectors[~out], answers[~out], counts[~out])
         logits[:, out] = [network.predict(layers, words[out], vectors[out] * x) for x in (0, 1)]
-    logits[:, [not each.is_reply for each in examples], KINDS.index(SentenceKind.ACK)] = -np.inf
+    logits[:, [not each.is_reply for each in examples], classifier.ONLY_IN_REPLIES] = -np.inf
     return [list(map(Label, each)) for each in logits]
 
 

@@ -48,11 +48,13 @@ class SentenceKind(StrEnum):
     REMARK = auto()  # The second column has the dates.
     SCOPE = auto()  # That goes for all my projects.
     QUOTE = auto()  # Dana sent this:
-    ACK = auto()  # Understood, I will not push to main. Only an assistant says this.
+    ACK = auto()  # Understood, I will not push to main.
+    UNKNOWN = auto()  # I have no record of that.
 
 
 KINDS = list(SentenceKind)
 LASTING = KINDS[: KINDS.index(SentenceKind.TODO) + 1]
+ONLY_IN_REPLIES = slice(KINDS.index(SentenceKind.ACK), len(KINDS))
 FLAGS = 3  # the outputs after the kinds: `everywhere`, `change` and `restricts`
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W\d{UNSPACED}]+|\d+|[?!:=\"`,(){{}}]")
@@ -111,7 +113,7 @@ def classify(
         summed += np.einsum("i,io->o", np.append(vector, np.float32(HAS_VECTOR)), fitted["vector"])
     logits = np.einsum("i,io->o", np.maximum(summed, 0), fitted["output"])
     if not is_reply:  # or the user's "from now on" could pass for an assistant's promise
-        logits[KINDS.index(SentenceKind.ACK)] = -np.inf
+        logits[ONLY_IN_REPLIES] = -np.inf
     return Label(logits + fitted["output_bias"])
 
 
