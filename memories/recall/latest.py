@@ -81,7 +81,8 @@ def put_latest_first(
         partners = exchange.turns if exchange.has_tools or new.is_from_a_reply else []
         for drawer in (new.drawer, *partners):
             current = by_id.setdefault(drawer.pk, Hit.of(drawer, 0))
-            current.score = max(current.score, stale.score)
+            share = 1 if drawer == new.drawer else JUST_BELOW**0.5
+            current.score = max(current.score, share * stale.score)
         by_id[new.drawer.pk].statement = by_id[new.drawer.pk].statement or new.text
         stale.replaced_by = new.drawer if _is_sure(new, old, chance, exchange) else None
     for old in reversed(oldest_first):

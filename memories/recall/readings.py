@@ -16,6 +16,7 @@ SHORT_BYTES = 280  # a query up to this size is taken as it is
 READING_BYTES = 450  # about as much as the model reads at once
 MESSAGE_BYTES = 700  # a longer paragraph is more likely pasted than typed
 CLOSE_RIVAL = 1.0
+POINTS_WITHIN = 14  # characters
 
 _SENTENCE = re.compile(
     r"\S.*?(?:[.!?][\"')”’]{0,3}(?=\s)|[!?](?=[^\x00-\x7f])|[。！？]+[”’」）]*|$)", re.MULTILINE
@@ -67,6 +68,11 @@ _ASKS_OF_THE_PAST = re.compile(
     r"|上次|上回|之前|以前|曾经|当时|记得|来着|[说提聊讲问]过",
     re.IGNORECASE,
 )
+WHY = re.compile(
+    r"\b(?:why|how come|reasons? (?:for|behind)|rationale)\b|[为為][什啥何]|干嘛|原因|理由",
+    re.IGNORECASE,
+)
+_POINTS = re.compile(r"\b(?:this|these|it|here)\b|这", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,12 @@ def is_pleasantry(text: str) -> bool:
 def asks_of_the_past(text: str) -> bool:
     """Return whether a question asks what was said or done before, which only memory can tell."""
     return is_asking(text) and bool(_ASKS_OF_THE_PAST.search(text))
+
+
+def asks_for_a_reason(text: str) -> bool:
+    """Return whether a text asks why, unless it points at what is in view: "Why is this slow?"."""
+    why = WHY.search(text)
+    return bool(why and not _POINTS.search(text[why.end() : why.end() + POINTS_WITHIN]))
 
 
 def readings(query: str) -> list[str]:

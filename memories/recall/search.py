@@ -27,7 +27,7 @@ from memories.recall.hits import (
 )
 from memories.recall.loading import load
 from memories.recall.ranking import Ranking
-from memories.recall.readings import readings
+from memories.recall.readings import asks_for_a_reason, readings
 from memories.recall.sql import Candidate, ScopeSql
 from memories.scope import Scope
 from memories.sentences.classifier import KINDS, Label, SentenceKind, classify
@@ -117,6 +117,11 @@ class Search:
             return classify(self.questions[0], self.meaning.vector, self.space.model)
         return classify(self.questions[0])
 
+    @property
+    def _is_of_now(self) -> bool:
+        """A problem, or a question for a reason, is answered by what happened at the time."""
+        return self.label.kind != SentenceKind.PROBLEM and not asks_for_a_reason(self.questions[0])
+
     def _begin(self, scope: Scope, exclude: Exclude | None) -> None:
         self.scope_sql = ScopeSql(scope)
         self._exclude = exclude or (lambda _: False)
@@ -145,11 +150,11 @@ class Search:
         scope, query = self.scope_sql.scope, self.meaning.vector if self.meaning else None
         with self.trace.stage("latest") as stage:
             hits = latest.favour_newer(hits)
-            changes = latest.changes_near(hits, query, scope, self.space)
+            changes = latest.changes_near(hits, query, scope, self.space) if self._is_of_now else []
             changes = [each for each in changes if not self._exclude(each.drawer)]
             drawers = [x.drawer for x in hits[: latest.HITS_CHECKED]] + [x.drawer for x in changes]
             exchanges = read_exchanges(drawers, scope, self.space)
-            hits = answers.add_answers(hits, exchanges)
+            hits = answers.add_later_answers(answers.add_answers(hits, exchanges), exchanges)
             asked = Said(self.questions[0], [] if query is None else [query])
             hits = latest.put_latest_first(hits, changes, exchanges, asked)
             for hit in hits:

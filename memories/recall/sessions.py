@@ -1,10 +1,9 @@
-"""Finding past sessions and episodes: the latest, those that edited a file, or met an error."""
+"""Finding past sessions and episodes: the latest, those that edited a file, or hold a turn."""
 
-import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby, tee
@@ -14,12 +13,10 @@ from django.db.models import Exists, OuterRef, Q
 from memories.models import Drawer, DrawerQuerySet, Kind, Origin, Source
 from memories.readers.chats.people.messages import AMONG_PEOPLE
 from memories.readers.chats.tool_traces import EDIT_TOOLS
-from memories.recall import channels
 from memories.recall.episodes import Episode, split_into_episodes
 from memories.recall.loading import DRAWER_COLUMNS, DRAWER_JOINS, build_drawers
 from memories.recall.sql import ScopeSql
 from memories.scope import Scope
-from memories.text.errors import is_same_error, signatures_of
 from memories.text.terms import terms_of
 
 PROMPTS_SCANNED = 2000
@@ -27,9 +24,6 @@ PROMPTS_SCANNED = 2000
 TURNS_READ = 150
 OPENING_TURNS = 24
 TURNS_PER_EPISODE = 4  # a first guess
-ERRORS_COMPARED = 30
-# A fix may take a few more prompts than the one during which the error came up.
-EPISODES_TO_A_FIX = 3
 
 _BETWEEN = f"""
 SELECT {DRAWER_COLUMNS} FROM (
@@ -40,7 +34,7 @@ SELECT {DRAWER_COLUMNS} FROM (
 ) wanted {DRAWER_JOINS}
 LIMIT %(limit)s
 """  # noqa: S608
-_NEWEST = ("-occurred_at", "-pk")
+NEWEST_FIRST = ("-occurred_at", "-pk")
 _START, _END = (0, 0), (2**31 - 1, 0)  # each a position and a drawer's key
 
 
@@ -117,8 +111,12 @@ def latest_sessions(
     scope: Scope, limit: int, condition: Q | None = None, turns_read: int | None = TURNS_READ
 ) -> list[Session]:
     """Return the sessions in which the user spoke last. `condition` narrows their prompts."""
-    prompts = _turns(scope).filter(condition or Q(), origin=Origin.USER).exclude(occurred_at=None)
-    latest = prompts.order_by(*_NEWEST).values_list("source", flat=True)
+    prompts = (
+        turns_of_sessions(scope)
+        .filter(condition or Q(), origin=Origin.USER)
+        .exclude(occurred_at=None)
+    )
+    latest = prompts.order_by(*NEWEST_FIRST).values_list("source", flat=True)
     ids = list(dict.fromkeys(latest[:PROMPTS_SCANNED]))[:limit]
     calls = Drawer.objects.filter(source=OuterRef("pk"), origin=Origin.TOOL)
     sources = Source.objects.filter(pk__in=ids).annotate(has_tools=Exists(calls))
@@ -129,12 +127,12 @@ def latest_sessions(
 
 def edits_of(scope: Scope, file: str) -> DrawerQuerySet:
     """Return the tool calls that edited a file, newest first. `file` is the end of its path."""
-    edits = _turns(scope).filter(origin=Origin.TOOL, speaker__in=EDIT_TOOLS)
+    edits = turns_of_sessions(scope).filter(origin=Origin.TOOL, speaker__in=EDIT_TOOLS)
     parts = re.split(r"[/\\]", file)
     for term in terms_of(parts[-1])[:1]:
         edits = edits.filter(postings__term=term)
     ending = r"[/\\]".join(map(re.escape, parts))
-    return edits.filter(text__regex=rf"^[^\n]*[ /\\]{ending}[],]").order_by(*_NEWEST)
+    return edits.filter(text__regex=rf"^[^\n]*[ /\\]{ending}[],]").order_by(*NEWEST_FIRST)
 
 
 def episodes_around(scope: Scope, turns: Sequence[Drawer]) -> list[list[Episode]]:
@@ -143,7 +141,7 @@ def episodes_around(scope: Scope, turns: Sequence[Drawer]) -> list[list[Episode]
     for turn in turns:
         positions = (turn.position - TURNS_READ, turn.position + TURNS_READ)
         near |= Q(source=turn.source_id, position__range=positions)
-    read = _turns(scope).filter(near).with_places().order_by("source", "position", "pk")
+    read = turns_of_sessions(scope).filter(near).with_places().order_by("source", "position", "pk")
     following: dict[int, list[Episode]] = {}
     for _, conversation in groupby(read, key=lambda turn: turn.source_id):
         episodes = list(split_into_episodes(conversation))
@@ -152,37 +150,15 @@ def episodes_around(scope: Scope, turns: Sequence[Drawer]) -> list[list[Episode]
     return [following[turn.pk] for turn in turns if turn.pk in following]
 
 
-def episodes_with_error(scope: Scope, text: str, limit: int) -> list[tuple[Drawer, Episode]]:
-    """Return the turns that showed the error in `text`, newest first, each with what came of it."""
-    if not (scope.wing_ids and (wanted := signatures_of(text)[-5:])):
-        return []
-    scope_sql = ScopeSql(replace(scope, kind=(Kind.TURN,)))
-    counts = scope_sql.count(frozenset().union(*wanted), exist=())
-    worths = {term: 1 / (1 + math.log(count)) for term, count in counts.items() if count}
-    candidates = channels.best(
-        scope_sql, worths, counts, limit=ERRORS_COMPARED, effort=channels.EFFORT
-    )
-    turns = scope_sql.drawers.filter(pk__in=[each.id for each in candidates])
-    same = [
-        turn
-        for turn in turns.exclude(origin=Origin.ASSISTANT).order_by(*_NEWEST)
-        if is_same_error(wanted, signatures_of(turn.text))
-    ]
-    first_in_session = list({turn.source_id: turn for turn in same}.values())[: limit + 1]
-    found = zip(first_in_session, episodes_around(scope, first_in_session), strict=False)
-    return [(turn, _until_fixed(episodes)) for turn, episodes in found]
+def talk_around(scope: Scope, turn: Drawer, before: int, after: int) -> list[Drawer]:
+    """Return so many prompts and replies from each side of a turn, in order."""
+    talk = turns_of_sessions(scope).filter(source=turn.source_id, part=0).with_places()
+    talk = talk.filter(origin__in=[Origin.USER, Origin.ASSISTANT]).order_by("position")
+    earlier = list(talk.filter(position__lt=turn.position).reverse()[:before])
+    return [*reversed(earlier), turn, *talk.filter(position__gt=turn.position)[:after]]
 
 
-def _until_fixed(episodes: Iterable[Episode]) -> Episode:
-    turns: list[Drawer] = []
-    for episode in list(episodes)[:EPISODES_TO_A_FIX]:
-        turns += episode.turns
-        if episode.calls and not Episode(turns).still_failing:
-            break
-    return Episode(turns)
-
-
-def _turns(scope: Scope) -> DrawerQuerySet:
+def turns_of_sessions(scope: Scope) -> DrawerQuerySet:
     """Return the turns of sessions with an agent."""
     turns = Drawer.objects.recallable(scope).filter(kind=Kind.TURN, source__isnull=False)
     return turns.exclude(source__format__in=AMONG_PEOPLE)

@@ -14,6 +14,13 @@ _ERROR = re.compile(
     r"|\b(?i:segmentation fault|command not found|permission denied|undefined reference)\b"
     r"|\bE[A-Z]{5,12}:|^! [A-Z]|^[✕✗×] |^\[!\] "
 )
+# Programs have many other ways to complain. These do not show that a command failed, but they
+# are enough to look for the same line in the past. The sign keeps ordinary sentences out.
+_COMPLAINT = re.compile(
+    r"^(?=.*[:=\[{])(?=.*\b(?:err(?:or)?|fail\w*|warn(?:ing)?|crit|emerg|can(?:no|')t|unable"
+    r"|could(?: no|n')t|denied|refused|timed out|not found|no such|killed|invalid|unexpected)\b)",
+    re.IGNORECASE,
+)
 # Paths, numbers and hashes differ from one occurrence to the next.
 _INCIDENTAL = re.compile(r"(?<!\S)\S{0,200}[/\\]\S*|\b(?:0x)?[0-9a-f]*\d[0-9a-f]*\b")
 _IN_ANY_ERROR = frozenset(terms_of("error failed fail fatal exception e"))
@@ -32,7 +39,7 @@ def signatures_of(text: str) -> list[frozenset[str]]:
     """
     lines, found = [line[:LONGEST_LINE].strip() for line in text.splitlines() if line.strip()], []
     for number, line in enumerate(lines):
-        if match := _ERROR.search(line):
+        if match := _ERROR.search(line) or _COMPLAINT.match(line):
             terms = _telling_terms(line[match.start() :])
             if len(terms) < FEWEST_TERMS:
                 terms |= _telling_terms(" ".join(lines[number + 1 : number + 1 + LINES_OF_CAUSE]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
 
 from django.db.models import F, Q
 from django.db.models.functions import Length
@@ -20,14 +21,14 @@ from palace.context.budget import Page, Quote, Section
 from palace.context.standing import Statements
 
 TOKENS = 1400
-RECENT_SESSIONS = 8
+RECENT_SESSIONS, MOST_ASIDES = 8, 3
 MOST_OF_EACH = 30
 OTHER_CHECKPOINTS = 3
 BRIEF_TOKENS = 150
 
 RULES = "The user's standing rules, in their own words. Unlike the rest, follow these"
 STILL_OPEN = "Still open"
-LAST_SESSION = "Last session"
+LAST_SESSION, LAST_WORK = "Last session", "Last session of work"
 WORK = "Where the work stands"
 _LISTED_ELSEWHERE = (Kind.AGREEMENT, Kind.CHECKPOINT, Kind.COMMITMENT, Kind.OUTCOME, Kind.NARRATIVE)
 
@@ -39,7 +40,8 @@ def write(
     statements = Statements(scope)
     sessions = recent_sessions(scope, current)
     notes = _kept_on_purpose(scope, statements)
-    earlier = [line for session in sessions[1:] for line in episodes.summarise_session(session)]
+    last = _where_work_ended(sessions)
+    others = [line for x in sessions if x is not last for line in episodes.summarise_session(x)]
     about_the_user = list(statements.about_the_user(at_work=_is_work(sessions)))
     page.fill(
         [
@@ -52,7 +54,7 @@ def write(
             Section("About the user", about_the_user, 0.3, is_by_date=True),
             Section("Summaries that the user has published", _published(scope), 0.2),
             Section("Notes", [each for each in notes if not each.pinned], 0.1),
-            Section("Earlier sessions", earlier, 0.08),
+            Section("Earlier sessions", others, 0.08),
             Section("What this project is", [] if sessions else list(_introduction(scope)), 0.3),
         ]
     )
@@ -74,9 +76,15 @@ def where_work_stopped(
 
 
 def last_session(sessions: list[Session]) -> Iterator[Section]:
-    for last in sessions[:1]:
-        heading = episodes.heading_of(last, LAST_SESSION)
+    if last := _where_work_ended(sessions):
+        heading = episodes.heading_of(last, LAST_SESSION if last is sessions[0] else LAST_WORK)
         yield Section(heading, list(episodes.describe_session(last)), 0.16)
+
+
+def _where_work_ended(sessions: list[Session]) -> Session | None:
+    """A quick question on the side does not hide the session of work before it."""
+    last = next(dropwhile(episodes.is_an_aside, sessions[: 1 + MOST_ASIDES]), None)
+    return last if last and last.has_tools else next(iter(sessions), None)
 
 
 def _is_work(sessions: list[Session]) -> bool:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memories.models import Drawer
 from memories.recall.commits import commits_within, episodes_that_made
+from memories.recall.readings import WHY
 from memories.recall.search import Search
 from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind
@@ -38,7 +39,6 @@ _ASKS_FOR_WORK = re.compile(
     r"|你?(?:能不能|能|可以|请|帮我)+把(?!.*(?:列|总结))",
     re.IGNORECASE,
 )
-_WHY = re.compile(r"\bwhy\b|为什么|为啥|为何", re.IGNORECASE)
 _LATELY = re.compile(r"\b(?:recent(?:ly)?|lately|latest|newest|last)\b|最[近新]", re.IGNORECASE)
 # These words of such a question do not say what the commits should be about.
 _GENERAL = re.compile(
@@ -56,7 +56,7 @@ def commits_for(
     is_asked = recaps + run.label.chance(SentenceKind.QUESTION) >= SURE
     is_lookup = not is_prompt and len(question.split()) <= MOST_KEYWORDS
     files = files_in(question)
-    wants_changes = recaps >= SURE or _CHANGES.search(question) or (files and _WHY.search(question))
+    wants_changes = recaps >= SURE or _CHANGES.search(question) or (files and WHY.search(question))
     if scope.known_at or not (wants_changes and (is_asked or is_lookup)):
         return []
     if _ASKS_FOR_WORK.match(question):
@@ -85,7 +85,7 @@ def work_behind(scope: Scope, drawers: Sequence[Drawer]) -> list[Section]:
 def _subject_of(question: str, known: list[str]) -> list[str]:
     for words in filter(None, known):
         question = question.replace(words, " ")
-    for pattern in (_CHANGES, _WHY, _LATELY, _GENERAL):
+    for pattern in (_CHANGES, WHY, _LATELY, _GENERAL):
         question = pattern.sub(" ", question)
     return [term for term in terms_of(question) if len(term) > 1]
 

@@ -1,21 +1,21 @@
 """Telling an agent about past work in a few lines, each a quotation or read from a tool call."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from memories.models import Drawer, Origin
+from memories.models import Drawer
 from memories.readers.chats.turns import SUMMARY
 from memories.recall.episodes import Call, Episode, is_nudge
-from memories.recall.sessions import Session, episodes_with_error
-from memories.scope import Scope
+from memories.recall.sessions import Session
 from memories.sentences.classifier import SentenceKind, classify
 from memories.sentences.split import split_sentences
 from memories.text.errors import error_lines
 from memories.text.tokens import clipped, count_tokens
-from palace.context.budget import Quote, Section, list_files, short_day
+from palace.context.budget import Quote, list_files, short_day
 
 REQUEST_TOKENS, REPLY_TOKENS, LINE_TOKENS = 70, 160, 35
-MOST_ERRORS, MOST_DEAD_ENDS = 2, 2
+MOST_ERRORS, ERROR_TOKENS = 2, 100
+EPISODES_OF_AN_ASIDE = 2
 _SAYS_NOTHING = (SentenceKind.CHATTER, SentenceKind.ROUTINE, SentenceKind.RECAP)
 _OPENS_A_TOPIC = (
     SentenceKind.REQUEST,
@@ -59,7 +59,7 @@ def describe_episode(episode: Episode, failing: Iterable[Call] = ()) -> Iterator
     if request := episode.request:
         yield Quote(request, gist(request, REQUEST_TOKENS), "Asked")
     for call in list(failing)[-MOST_ERRORS:]:
-        yield Quote(call.drawer, _command_and_error(call), "Still failing")
+        yield Quote(call.drawer, command_and_error(call), "Still failing")
     if reply := episode.closing_reply:
         yield Quote(reply, both_ends(reply.words, REPLY_TOKENS), "Reply")
     if edited := episode.edited:
@@ -90,6 +90,12 @@ def is_about_something(session: Session) -> bool:
     return bool(main_episodes(session, most=1))
 
 
+def is_an_aside(session: Session) -> bool:
+    """Tell whether a session had only a question or two, and no work."""
+    opening = list(islice(session.episodes, EPISODES_OF_AN_ASIDE + 1))
+    return len(opening) <= EPISODES_OF_AN_ASIDE and not any(map(_does_much, opening))
+
+
 def main_episodes(session: Session, most: int | None = None) -> list[Episode]:
     """Return the episodes with the most tool use, or in a plain chat those that say most."""
     at_work = [_does_much, _uses_tools] if session.has_tools else []
@@ -98,19 +104,6 @@ def main_episodes(session: Session, most: int | None = None) -> list[Episode]:
         if main := list(islice(found, most)):
             return main
     return []
-
-
-def known_error(
-    scope: Scope, text: str, exclude: Callable[[Drawer], bool] | None = None
-) -> list[Section]:
-    """Tell how the error in `text` was dealt with before: what helped, and what did not."""
-    sections = []
-    for turn, episode in episodes_with_error(scope, text, MOST_ERRORS):
-        if not (exclude and exclude(turn)) and (quotes := list(_describe_fix(turn, episode))):
-            outcome = "and not solved" if episode.still_failing else ""
-            heading = f"This error was met on {short_day(turn.occurred_at)} {outcome}".strip()
-            sections.append(Section(heading, quotes, share=0.4))
-    return sections[:MOST_ERRORS]
 
 
 def gist(turn: Drawer, tokens: int) -> str:
@@ -130,39 +123,12 @@ def both_ends(text: str, tokens: int) -> str:
     return f"{clipped(text, tokens // 2)} {clipped(text[::-1], tokens // 2)[::-1].lstrip('…')}"
 
 
-def _describe_fix(error: Drawer, episode: Episode) -> Iterator[Quote]:
-    if not (closing := episode.closing_reply):
-        return
-    yield Quote(closing, both_ends(closing.words, REPLY_TOKENS), "How it ended")
-    later = [turn for turn in episode.turns if error.position < turn.position < closing.position]
-    # What the assistant said after a failure, or just before its last edits, explains the rest.
-    told = [turn for turn in later if turn.origin == Origin.ASSISTANT]
-    for reply in sorted(told, key=lambda turn: -len(turn.text))[:MOST_DEAD_ENDS]:
-        yield Quote(reply, both_ends(reply.words, REPLY_TOKENS // 2), "On the way")
-    failures = [call for call in episode.commands if call.failed and call.drawer in later]
-    for call in failures[-MOST_DEAD_ENDS:]:
-        yield Quote(call.drawer, _command_and_error(call), "Tried in vain")
-    for call in _run_before_it_passed(error, episode)[-MOST_DEAD_ENDS:]:
-        command = f"`{clipped(call.trace.argument, LINE_TOKENS)}`"
-        yield Quote(call.drawer, command, "Run just before it passed")
-    if edited := episode.edited:
-        yield Quote(list(edited.values())[-1], list_files(list(edited)), "Edited")
-
-
-def _run_before_it_passed(error: Drawer, episode: Episode) -> list[Call]:
-    """A fix may be a command, such as a migration, which no edit and no reply names."""
-    failing = [call.trace.argument for call in episode.commands if call.drawer == error]
-    between: list[Call] = []
-    for call in (each for each in episode.commands if each.drawer.position > error.position):
-        if call.trace.argument in failing and not call.failed:
-            return between
-        between = [] if call.failed else [*between, call]
-    return []
-
-
-def _command_and_error(call: Call) -> str:
-    lines = error_lines(call.trace.output)[-2:] or call.trace.output.splitlines()[-1:]
-    error = " ".join(clipped(line, REQUEST_TOKENS) for line in lines)
+def command_and_error(call: Call) -> str:
+    """The first error line usually names what failed, and the last one sums up."""
+    if lines := error_lines(output := call.trace.output):
+        error = " ".join(clipped(x, REQUEST_TOKENS) for x in dict.fromkeys([lines[0], lines[-1]]))
+    else:
+        error = clipped(" ".join(output.split())[::-1], ERROR_TOKENS)[::-1]
     return f"`{clipped(call.trace.argument, LINE_TOKENS)}` {error}".strip()
 
 

@@ -7,12 +7,9 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from memories.models import Origin
 from memories.readers.chats.turns import BRANCH
-from memories.recall.hits import Hit
 from memories.recall.search import Exclude, Search
 from memories.recall.sessions import Session, edits_of, episodes_around, latest_sessions
-from memories.recall.statements import CLOSE_MATCH
 from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind
 from memories.sentences.pairs import shared_rarity
@@ -20,6 +17,7 @@ from memories.text.periods import when_in
 from memories.text.terms import is_unspaced, terms_of
 from palace.context import briefing, episodes
 from palace.context.budget import Section
+from palace.context.fixes import known_error
 from palace.context.standing import Statements
 
 CHECKPOINT_TOKENS = 450
@@ -34,9 +32,9 @@ _NAME = re.compile(r"\w[\w./-]*", re.ASCII)
 
 def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list[Section]:
     """Return the sections that answer the query, or none if it is an ordinary search."""
-    if _is_filtered(scope):
+    if is_filtered(scope):
         return []
-    if known := episodes.known_error(scope, run.query, exclude):
+    if known := known_error(scope, run.query, exclude):
         return known
     question = run.questions[0]
     has_a_subject = _names_a_subject(question, run.label.chance(SentenceKind.RECAP) >= VERY_SURE)
@@ -75,16 +73,7 @@ def files_in(question: str) -> list[str]:
     return _FILE.findall(question)
 
 
-def fix_for(hits: list[Hit], scope: Scope, exclude: Exclude | None = None) -> list[Section]:
-    """If the best hit is a failed command, the query was its error without the word "Error"."""
-    for best in hits[:1]:
-        is_close = best.drawer.origin == Origin.TOOL and best.relevance >= CLOSE_MATCH
-        if is_close and not _is_filtered(scope):
-            return episodes.known_error(scope, best.drawer.text, exclude)
-    return []
-
-
-def _is_filtered(scope: Scope) -> bool:
+def is_filtered(scope: Scope) -> bool:
     """A recap needs whole sessions, which a filter would cut. A fiction has whole sessions too."""
     return replace(scope, world="real").is_narrowed
 

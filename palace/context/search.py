@@ -12,7 +12,7 @@ from memories.recall.episodes import is_nudge
 from memories.recall.hits import RELEVANT, Hit, Options
 from memories.recall.latest import contradicted_by
 from memories.recall.lookup import get_drawer
-from memories.recall.readings import asks_of_the_past, is_pleasantry
+from memories.recall.readings import asks_for_a_reason, asks_of_the_past, is_pleasantry
 from memories.recall.scope import scope_for
 from memories.recall.search import Exclude, Search
 from memories.scope import Scope
@@ -20,9 +20,11 @@ from memories.sentences.classifier import SentenceKind
 from memories.text import secrets
 from memories.text.tokens import count_tokens
 from memories.text.wrappers import without_wrapping
-from palace.context.budget import Page, Quote
+from palace.context.budget import Page, Quote, Section
 from palace.context.commits import commits_for, work_behind
-from palace.context.recap import fix_for, recap_for
+from palace.context.fixes import similar_problem
+from palace.context.reasons import reasons_for
+from palace.context.recap import is_filtered, recap_for
 
 SEARCH_TOKENS = 1500
 # An agent that searches is told that nothing was found, unless a hit reaches the first score. Then
@@ -44,7 +46,7 @@ def search(
     run, scope = Search(query, options, queries.related_facts), scope_for(caller, **asked)
     page = Page(budget or SEARCH_TOKENS, home=asked.get("wing", ""))
     hits = run.within(scope)
-    recap = recap_for(run, scope) or fix_for(hits, scope)
+    recap = recap_for(run, scope) or _fix_among(hits, run, scope)
     page.fill([*recap, *commits_for(run, scope, page.budget)])
     recapped = {drawer: Hit.of(drawer, RELEVANT) for drawer, _ in page.shown}
     if budget is None:
@@ -54,7 +56,7 @@ def search(
         if not (recapped and is_nudge(hit.drawer.words)):
             page.add(hit.drawer, remarks=_remarks_on(hit))
         if hit is hits[0]:
-            page.fill(work_behind(scope, [hit.drawer]))
+            page.fill([*work_behind(scope, [hit.drawer]), *reasons_for(run, hits, scope)])
     return _reply_with_page(run, scope, hits, page, explain)
 
 
@@ -76,7 +78,9 @@ def start_recall(prompt: str, options: Options = RECALL_OPTIONS) -> Search | Non
         return None
     if len(prompt) > limits.QUERY_CHARACTERS:  # a secret that is cut in two is not recognised
         prompt = secrets.mask(prompt[-2 * limits.QUERY_CHARACTERS :])
-    if options.min_score == RELEVANT and len(prompt) <= SHORT_QUESTION and asks_of_the_past(prompt):
+    is_short = len(prompt) <= SHORT_QUESTION
+    needs_memory = is_short and (asks_of_the_past(prompt) or asks_for_a_reason(prompt))
+    if options.min_score == RELEVANT and needs_memory:
         options = replace(options, min_score=WORTH_READING)  # it is as good as a search
     return Search(prompt[-limits.QUERY_CHARACTERS :], options, queries.related_facts)
 
@@ -92,7 +96,7 @@ def fill_for_prompt(
         recap = recap_for(run, scope, exclude)
         page.fill([*recap, *commits_for(run, scope, page.budget, is_prompt=True)])
         hits = run.rules_within(scope, exclude) if recap else run.within(scope, exclude)
-        page.fill([] if recap else fix_for(hits, scope, exclude))
+        page.fill([] if recap else _fix_among(hits, run, scope))
     for hit in hits:
         if hit.replaced_by and not any(drawer == hit.replaced_by for drawer, _ in page.shown):
             continue  # alone, it would seem to be current
@@ -102,6 +106,7 @@ def fill_for_prompt(
             )
         elif hit.drawer.origin != Origin.TOOL and not hit.is_dropped:
             page.add(hit.drawer, remarks=_remarks_on(hit))
+    page.fill(reasons_for(run, hits, scope))
     return hits
 
 
@@ -133,6 +138,10 @@ def _take_options(asked: dict[str, Any], defaults: Options) -> Options:
     """Remove a search's options from its input, which leaves the filters of its scope."""
     given = {each.name: asked.pop(each.name) for each in fields(Options) if each.name in asked}
     return replace(defaults, **given)
+
+
+def _fix_among(hits: list[Hit], run: Search, scope: Scope) -> list[Section]:
+    return [] if is_filtered(scope) else similar_problem(run, hits, scope)
 
 
 def _remarks_on(hit: Hit) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from memories.text.storable import digest
 from memories.text.tokens import clipped
 from palace.context import briefing, wake_up
 from palace.context.budget import Page
-from palace.context.episodes import known_error
+from palace.context.fixes import known_error
 from palace.context.identity import identity_text
 from palace.context.markup import escape_tags
 from palace.context.search import fill_for_prompt

@@ -52,6 +52,7 @@ _HEADINGS = {
     "Session ": Reason.SESSIONS,
     "What this project is": Reason.PROJECT,
     "This error": Reason.ERROR,
+    "A problem like this": Reason.ERROR,
     "Work that edited": Reason.FILE,
 }
 

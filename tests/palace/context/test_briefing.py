@@ -94,6 +94,18 @@ def test_it_has_the_rules_the_last_session_and_a_line_for_each_earlier_one(two_d
     assert "good night" not in briefing().lower()
 
 
+def test_a_quick_question_does_not_hide_the_work_before_it(two_days, tmp_path):
+    aside = "> How many crates fit on a pallet?", "Forty fit on one."
+    hold_session(tmp_path, *aside, days_ago=0.01)
+    found = sections()
+    assert "test_umlauts" in found["Last session of work"]
+    assert "How many crates" in found["Earlier sessions"]
+    assert "test_umlauts" in prompt("where did we leave off?")
+
+    hold_session(tmp_path, *aside, wing="chat")
+    assert "Forty" in sections("chat")["Last session"]
+
+
 @pytest.mark.parametrize("budget", [30, 80, 200, 500])
 def test_it_keeps_to_any_budget(two_days, budget):
     assert call("wake_up", wing="orchard", budget=budget)["tokens"] <= budget
