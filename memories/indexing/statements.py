@@ -36,6 +36,7 @@ from memories.sentences.classifier import (
 from memories.sentences.find import (
     FROM_AN_ASSISTANT,
     FROM_THE_USER,
+    SEEMS,
     Found,
     chance_of_acknowledging,
     find_in_message,
@@ -237,9 +238,12 @@ def _judge(row: Statement, label: Label) -> None:
         kinds = [kind for kind in kinds if kind not in (SentenceKind.RULE, SentenceKind.SCOPE)]
     row.kind, row.change, row.restricts = label.likeliest(kinds), label.change, label.restricts
     row.certainty = with_support(label.chance(*kinds), row.support)
-    if row.kind == SentenceKind.SCOPE or (row.choice and row.drawer.kind in NOTE_KINDS):
+    is_note = row.drawer.kind in NOTE_KINDS
+    if is_note and label.chance(row.kind, SentenceKind.REQUEST) < SEEMS:
+        row.kind = SentenceKind.DECISION  # a note lasts whatever it says, but that makes it no rule
+    if row.kind == SentenceKind.SCOPE or (row.choice and is_note):
         row.kind = SentenceKind.RULE
-    if row.choice or row.drawer.kind in NOTE_KINDS:  # somebody has judged it already
+    if row.choice or is_note:  # somebody has judged it already
         row.certainty = float(row.choice != Holds.NOWHERE)
 
 

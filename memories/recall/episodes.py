@@ -24,6 +24,8 @@ SHELL = "Bash"
 LONGEST_NUDGE = 80  # bytes, as a Chinese character says more than a letter
 
 _COMMIT = re.compile(r"^\[\S+ (?:\(\S+\) )?([0-9a-f]{7,})\] (.+)", re.MULTILINE)
+# These prepare or look around, and do not tell whether the work is right.
+_CHORES = {"", *"cd git ls cat grep rg rm cp mv mkdir echo tail head export source sleep".split()}
 _PROGRAM_WORD = re.compile(r"(?<!\S)[a-z][\w:-]*(?!\S)")
 
 
@@ -44,7 +46,8 @@ class Call:
     @property
     def program(self) -> tuple[str, ...]:
         """The command without flags and paths, which is the same when a test is run again."""
-        command = re.sub(r"^cd \S+ *(?:&&|;) *", "", self.trace.argument).partition("|")[0]
+        chain = [each.partition("|")[0].strip() for each in re.split("&&|;", self.trace.argument)]
+        command = next((each for each in reversed(chain) if not _is_a_chore(each)), chain[-1])
         return tuple(_PROGRAM_WORD.findall(command)[:3] or command.split()[:1])
 
 
@@ -120,6 +123,8 @@ class Episode:
                 failing[call.program] = call
             elif self._follows_an_edit(call):
                 failing.clear()
+            elif commits_in(call.trace.output):  # so a merge's conflict has been dealt with
+                failing = {name: x for name, x in failing.items() if name[:1] != ("git",)}
         return list(failing.values())
 
     @property
@@ -132,8 +137,12 @@ class Episode:
     def _follows_an_edit(self, call: Call) -> bool:
         """A command that passes straight after an edit is the check of that edit."""
         index = self.calls.index(call)
-        is_check = not call.trace.argument.startswith(("git ", "ls", "cat ", "grep ", "rg "))
+        is_check = not _is_a_chore(" ".join(call.program))
         return is_check and index > 0 and self.calls[index - 1].trace.tool in EDIT_TOOLS
+
+
+def _is_a_chore(command: str) -> bool:
+    return command.partition(" ")[0] in _CHORES
 
 
 def commits_in(output: str) -> list[tuple[str, str]]:

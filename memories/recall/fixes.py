@@ -16,7 +16,6 @@ from memories.text.errors import is_same_error, signatures_of
 ERRORS_COMPARED = 30
 # A fix may take a few more prompts than the one during which the error came up.
 EPISODES_TO_A_FIX = 3
-_NEW_WORK = (SentenceKind.REQUEST, SentenceKind.QUESTION)
 
 
 def turns_with_error(scope: Scope, text: str) -> list[Drawer]:
@@ -24,7 +23,7 @@ def turns_with_error(scope: Scope, text: str) -> list[Drawer]:
     if not (scope.wing_ids and (wanted := signatures_of(text)[-5:])):
         return []
     scope_sql = ScopeSql(replace(scope, kind=(Kind.TURN,)))
-    counts = scope_sql.count(frozenset().union(*wanted), exist=())
+    counts = scope_sql.count({term for each in wanted for term in each.terms}, exist=())
     worths = {term: 1 / (1 + math.log(count)) for term, count in counts.items() if count}
     candidates = channels.best(
         scope_sql, worths, counts, limit=ERRORS_COMPARED, effort=channels.EFFORT
@@ -52,12 +51,24 @@ def work_on(scope: Scope, errors: Sequence[Drawer]) -> dict[Drawer, Episode]:
 def _until_fixed(episodes: list[Episode]) -> Episode:
     work = episodes[0]
     for following in episodes[1:EPISODES_TO_A_FIX]:
-        is_cut_short = work.turns[-1].origin == Origin.TOOL
-        moves_on = any(label.chance(*_NEW_WORK) >= 0.5 for label in following.labels)
-        if not (is_cut_short or work.still_failing) and (moves_on or _was_checked(work)):
+        if not _goes_on(work, following):
             break
         work = Episode(work.turns + following.turns)
     return work
+
+
+def _goes_on(work: Episode, following: Episode) -> bool:
+    """Tell whether the following episode is about the same problem."""
+
+    def is_asked(*kinds: SentenceKind) -> bool:
+        return any(label.chance(*kinds) >= 0.5 for label in following.labels)
+
+    if failing := {call.program for call in work.still_failing}:
+        runs_it_again = any(call.program in failing for call in following.commands)
+        return runs_it_again or not is_asked(SentenceKind.REQUEST)
+    if work.turns[-1].origin == Origin.TOOL:  # the user cut it short
+        return not is_asked(SentenceKind.REQUEST)
+    return not (_was_checked(work) or is_asked(SentenceKind.REQUEST, SentenceKind.QUESTION))
 
 
 def _was_checked(work: Episode) -> bool:

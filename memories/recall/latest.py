@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from memories.drawers.duplicates import UNDATED, are_duplicates
+from memories.indexing.postings import is_asking
 from memories.models import Drawer, Kind, Origin, VectorSpace
 from memories.models.drawers import NOTE_KINDS
 from memories.providers.base import Vectors
@@ -122,6 +123,7 @@ def contradicted_by(note: Drawer, vector: Vectors | None, hits: list[Hit]) -> li
     new = Stated(note, 0, note.words, SentenceKind.REMARK, change=1, vector=vector)
     new.everywhere = True  # so that a conflict with another wing is named too
     others = (hit for hit in hits if _can_age(hit) and not hit.replaced_by)
+    others = (hit for hit in others if hit.statement or not is_asking(hit.drawer.words))
     stating = (
         x for x in others if x.candidate.origin == Origin.USER or x.candidate.kind in NOTE_KINDS
     )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from memories.chunking.spans import size
 from memories.indexing.postings import is_asking
+from memories.sentences.pairs import rarest_shared
 from memories.text.terms import terms_of
 
 SHORT_BYTES = 280  # a query up to this size is taken as it is
@@ -17,6 +18,7 @@ READING_BYTES = 450  # about as much as the model reads at once
 MESSAGE_BYTES = 700  # a longer paragraph is more likely pasted than typed
 CLOSE_RIVAL = 1.0
 POINTS_WITHIN = 14  # characters
+NAMES_SOMETHING = 0.4  # the rarity of a term
 
 _SENTENCE = re.compile(
     r"\S.*?(?:[.!?][\"')”’]{0,3}(?=\s)|[!?](?=[^\x00-\x7f])|[。！？]+[”’」）]*|$)", re.MULTILINE
@@ -94,9 +96,14 @@ def asks_of_the_past(text: str) -> bool:
 
 
 def asks_for_a_reason(text: str) -> bool:
-    """Return whether a text asks why, unless it points at what is in view: "Why is this slow?"."""
-    why = WHY.search(text)
-    return bool(why and not _POINTS.search(text[why.end() : why.end() + POINTS_WITHIN]))
+    """Return whether a text asks why about something that it names.
+
+    "Why is this slow?" and "Why does the test fail?" are about what the agent has in view.
+    """
+    if not (why := WHY.search(text)) or _POINTS.search(text[why.end() :][:POINTS_WITHIN]):
+        return False
+    terms = set(terms_of(WHY.sub(" ", text)))
+    return rarest_shared(terms, terms) >= NAMES_SOMETHING
 
 
 def readings(query: str) -> list[str]:

@@ -1,13 +1,17 @@
 """Reading lasting statements: the newest ones, and those that bear on a query."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from django.db.models import F
+from django.db.models.functions import Least, Substr
+
 from memories.drawers.duplicates import UNDATED
-from memories.models import Drawer, Kind, Origin, VectorSpace
+from memories.models import Drawer, Kind, Origin, RuleChoice, Statement, VectorSpace
 from memories.models.statements import CHANGES, OF_THE_USER
 from memories.providers.base import Vectors
 from memories.recall import statement_scans
@@ -35,6 +39,7 @@ SLOPE = 0.9  # from bearing to a hit's score
 WORTH_SHOWING = 0.48
 CLOSE_MATCHES, CLOSE_MATCH = 3, 0.8
 STAYS_AHEAD = 0.5  # the relevance from which a hit is not overtaken by a statement
+OPENING_CHARACTERS = 30
 
 _READ = f"""
 SELECT wanted.start, wanted."end", wanted.kind, wanted.certainty, wanted.change, wanted.restricts,
@@ -105,6 +110,16 @@ def read_changes(scope: Scope, space: VectorSpace | None, limit: int) -> list[St
 
 def read_dropped(scope: Scope, limit: int) -> list[Stated]:
     return _read(scope, None, statement_scans.DROPPED, limit=limit)
+
+
+def dropped_openings(drawers: Sequence[Drawer]) -> dict[int, list[str]]:
+    """Return how the drawers' dropped statements begin, which is enough to spot a shortened one."""
+    length = Least(F("end") - F("start"), OPENING_CHARACTERS)
+    dropped = Statement.objects.filter(drawer__in=drawers, choice=RuleChoice.Holds.NOWHERE)
+    openings = defaultdict(list)
+    for pk, text in dropped.values_list("drawer", Substr("drawer__text", F("start") + 1, length)):
+        openings[pk].append(" ".join(text.split()))
+    return openings
 
 
 def read_nearest(

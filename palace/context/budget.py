@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from memories.models import Drawer, Kind, Origin
 from memories.models.drawers import NOTE_KINDS
+from memories.recall.statements import dropped_openings
 from memories.text.locators import COMMIT, FILES, describe
 from memories.text.tokens import clipped, count_tokens
 from memories.text.wrappers import PASTED
@@ -147,7 +148,7 @@ class Page:
 
     def fill(self, sections: Sequence[Section]) -> None:
         """Give each section its share, and then what is left to the first that need more."""
-        room, waiting = self.room_left, [deque(section.items) for section in sections]
+        room, waiting = self.room_left, _without_dropped(sections)
         for is_sharing in (True, False):
             for section, items in zip(sections, waiting, strict=True):
                 floor = self.room_left - section.share * room if is_sharing else 0
@@ -198,6 +199,19 @@ class Page:
         self._spent += cost
         self._groups.setdefault(heading, []).append(line)
         return True
+
+
+def _without_dropped(sections: Sequence[Section]) -> list[deque[Quote | Drawer]]:
+    """A statement that the owner dropped must not return in the story of its session."""
+    quoted = [x.drawer for section in sections for x in section.items if isinstance(x, Quote)]
+    dropped = dropped_openings([each for each in quoted if each.origin != Origin.TOOL])
+
+    def is_kept(item: Quote | Drawer) -> bool:
+        if not isinstance(item, Quote):
+            return True
+        return not any(each in " ".join(item.text.split()) for each in dropped[item.drawer.pk])
+
+    return [deque(filter(is_kept, section.items)) for section in sections]
 
 
 def _as_heading(heading: str) -> str:

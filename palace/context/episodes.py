@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from memories.chunking.spans import size
 from memories.models import Drawer
 from memories.readers.chats.turns import SUMMARY
 from memories.recall.episodes import Call, Episode, is_nudge
@@ -40,9 +41,11 @@ def _describe_work(session: Session, last: Episode, before: list[Episode]) -> It
     yield from describe_episode(last, failing=session.whole.still_failing)
     if steps := session.whole.open_steps:
         yield Quote(next(iter(steps.values())), clipped("; ".join(steps), REPLY_TOKENS), "To do")
-    for reply in session.whole.replies[-1:]:
-        if reply != last.closing_reply and not is_nudge(reply.words):
-            yield Quote(reply, both_ends(reply.words, REQUEST_TOKENS), "Last reply")
+    # The very last reply is often a goodbye, and the longest has most to say.
+    told_at = (last.closing_reply or last.turns[-1]).position
+    later = (x for x in session.whole.replies if x.position > told_at and not is_nudge(x.words))
+    if reply := max(later, key=lambda each: size(each.words), default=None):
+        yield Quote(reply, both_ends(reply.words, REQUEST_TOKENS), "Last reply")
     for episode in before:
         yield from describe_briefly(episode, "Before that")
 

@@ -12,6 +12,7 @@ from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind, classify
 from memories.sentences.split import split_sentences
 from memories.text.errors import signatures_of
+from memories.text.terms import terms_of
 from memories.text.tokens import clipped
 from palace.context.budget import Quote, Section, list_files, short_day
 from palace.context.episodes import (
@@ -24,6 +25,7 @@ from palace.context.episodes import (
 
 MOST_DEAD_ENDS = 2
 SEEMS_A_PROBLEM = 0.4
+DESCRIBING_TERMS = 4
 
 
 def known_error(scope: Scope, text: str, exclude: Exclude | None = None) -> list[Section]:
@@ -34,11 +36,16 @@ def known_error(scope: Scope, text: str, exclude: Exclude | None = None) -> list
 
 def similar_problem(run: Search, hits: list[Hit], scope: Scope) -> list[Section]:
     """A problem that is put in other words is found by the search, but its fix is not."""
-    is_a_problem = run.label.chance(SentenceKind.PROBLEM) >= SEEMS_A_PROBLEM
-    is_a_problem |= bool(signatures_of(run.query))
-    least = RELEVANT if is_a_problem else CLOSE_MATCH
-    close = (hit.drawer for hit in hits[:CLOSE_MATCHES] if hit.relevance >= least)
-    turns = [each for each in close if _shows_a_problem(each, is_expected=is_a_problem)]
+    own = signatures_of(run.query)
+    is_a_problem = bool(own) or run.label.chance(SentenceKind.PROBLEM) >= SEEMS_A_PROBLEM
+    # A message would have been known by its wording, and a few words are like too many problems.
+    is_described = is_a_problem and not own and len(terms_of(run.query)) >= DESCRIBING_TERMS
+    least = RELEVANT if is_described else CLOSE_MATCH
+    turns = [
+        hit.drawer
+        for hit in hits[:CLOSE_MATCHES]
+        if hit.relevance >= least and _shows_a_problem(hit.drawer, is_expected=is_a_problem)
+    ]
     # The search may have found a failed attempt, and the work began with the first of them.
     same_session = [each for each in turns if each.source_id == turns[0].source_id]
     first = sorted(same_session, key=lambda each: each.position)[:1]

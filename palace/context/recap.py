@@ -11,7 +11,7 @@ from memories.readers.chats.turns import BRANCH
 from memories.recall.search import Exclude, Search
 from memories.recall.sessions import Session, edits_of, episodes_around, latest_sessions
 from memories.scope import Scope
-from memories.sentences.classifier import SentenceKind
+from memories.sentences.classifier import SentenceKind, classify
 from memories.sentences.pairs import shared_rarity
 from memories.text.periods import when_in
 from memories.text.terms import is_unspaced, terms_of
@@ -45,11 +45,12 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
             Section("About the user", list(statements.about_the_user()), 0.3),
         ]
     files = files_in(question)
-    if run.label.chance(SentenceKind.RECAP) < (SURE_WITH_A_FILE if files else SURE):
+    when = when_in(question, timezone.localtime(scope.at))
+    if _chance_of_a_recap(run, when.words) < (SURE_WITH_A_FILE if files else SURE):
         return []
     if files:
         return [section for file in files[:2] for section in _work_on_file(scope, file)]
-    if periods := when_in(question, timezone.localtime(scope.at)).periods:
+    if periods := when.periods:
         found = _describe_sessions(replace(scope, during=periods))
         # After midnight or a day off, "today" and "yesterday" still mean the last session.
         is_lately = any(scope.at - LATELY < start <= scope.at for start, _ in periods)
@@ -60,6 +61,15 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
     on_branch = Q(**{f"locator__{BRANCH}__in": _NAME.findall(question)})
     found = _describe_sessions(scope, on_branch)
     return found if found or has_a_subject else _where_we_stopped(scope, exclude)
+
+
+def _chance_of_a_recap(run: Search, date: str) -> float:
+    """The classifier knows few ways to write a date, so it also gets one that it knows."""
+    labels = [run.label]
+    if date:
+        usual = " yesterday " if date.isascii() else "昨天"
+        labels.append(classify(run.questions[0].replace(date, usual).replace("on  ", "")))
+    return max(label.chance(SentenceKind.RECAP) for label in labels)
 
 
 def _names_a_subject(question: str, is_surely_a_recap: bool) -> bool:

@@ -179,6 +179,14 @@ def test_tools_pastes_files_other_people_and_agents_give_no_rules(tmp_path):
     assert rules() == ""
 
 
+def test_a_note_is_a_rule_only_if_it_reads_like_one():
+    notes = NO_YARN, "The second column should have the dates.", "It rained a lot."
+    for note in notes:
+        add(note, wing="orchard")
+    assert [each in rules() for each in notes] == [True, False, False]
+    assert all(each in sections()["Notes"] for each in notes[1:])
+
+
 def test_claude_codes_memory_files_are_read_when_a_session_ends(tmp_path):
     log = hold_session(tmp_path, "> hello")
     write(tmp_path, {"memory/MEMORY.md": f"# Notes\n\n- {NO_YARN}\n"})
@@ -258,6 +266,17 @@ def test_where_the_work_stopped_does_not_depend_on_the_clock(tmp_path, time_mach
     for words in ("what did we do today?", "what did we do yesterday?", "where did we leave off?"):
         text = tell("prompt", words, wing="orchard", capture=False, session=words)
         assert ("label printer" in text, "latch" in text) == (True, False), words
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["what did we do on 10 March?", "what did we do 2026-03-10?", "3月10日做了什么？"],
+)
+def test_a_day_may_be_named_by_its_date(tmp_path, time_machine, real_model, question):
+    time_machine.move_to(datetime.fromisoformat("2026-03-20T12:00Z"))
+    hold_session(tmp_path, "> add a label printer for the bottles", edit("a.py"), days_ago=10)
+    embed()
+    assert "label printer" in prompt(question)
 
 
 def test_every_id_takes_the_same_room_in_a_briefing():

@@ -1,8 +1,11 @@
 """What a known problem, a question for a reason and a question that was asked before bring back."""
 
+from uuid import uuid4
+
 import pytest
 
-from tests.support.helpers import call, embed, tell
+from memories.recall.readings import asks_for_a_reason
+from tests.support.helpers import call, embed, saying, tell
 from tests.support.sessions import edit, hold_session, run
 
 pytestmark = pytest.mark.django_db
@@ -15,7 +18,7 @@ NEXT_JOB = (
 
 
 def prompt(text):
-    return tell("prompt", text, wing="orchard", capture=False)
+    return tell("prompt", text, wing="orchard", capture=False, session=uuid4().hex)
 
 
 @pytest.mark.parametrize(
@@ -24,6 +27,7 @@ def prompt(text):
         "[crit] {0}#{0}: valve driver answered with a truncated frame",
         '{{"level":"error","msg":"valve driver answered with a truncated frame","id":{0}}}',
         "Warning: valve driver answered with a truncated frame on line {0}",
+        "错误：阀门驱动返回了不完整的数据帧，第 {0} 行",
         "press.service: Failed to read valve driver, truncated frame {0}",
     ],
 )
@@ -38,6 +42,55 @@ def test_an_ordinary_sentence_is_no_error_message(tmp_path):
     words = "We cannot deliver cider barrels on Sundays"
     hold_session(tmp_path, f"> {words}", edit("days.py"), "Sundays are left out.")
     assert tell("failure", words, wing="orchard") == ""
+
+
+@pytest.mark.parametrize(
+    ("message", "met", "other"),
+    [
+        ("ModuleNotFoundError: No module named '{}'", "pectin", "tannin"),
+        ("AttributeError: 'NoneType' object has no attribute '{}'", "weight", "strip"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: 'data/{}.csv'", "figs", "vats"),
+    ],
+)
+def test_a_stock_message_about_another_name_is_another_error(
+    tmp_path, real_model, message, met, other
+):
+    failure = run("press", message.format(met), failed=True)
+    hold_session(tmp_path, "> start it", failure, edit("a.py"), run("press"), "It is mended.")
+    embed()
+    assert "This error was met" in prompt(message.format(met))
+    assert "This error was met" not in prompt(message.format(other))
+    assert tell("failure", message.format(other), wing="orchard") == ""
+
+
+def test_source_code_that_would_print_an_error_did_not_meet_it(tmp_path):
+    found = run("grep -r valve", 'a.py:3: log.error("valve driver sent a truncated frame: %s")')
+    hold_session(tmp_path, "> how does it log?", found, "It writes JSON lines.")
+    assert tell("failure", "ERROR valve driver sent a truncated frame: 7", wing="orchard") == ""
+
+
+def test_the_next_job_is_not_the_fix_for_an_error_that_was_given_up(tmp_path):
+    error = "ssh: connect to host cellar port 22: Connection timed out"
+    steps = run("./ship.sh", error, failed=True), "The host does not answer."
+    hold_session(tmp_path, "> ship it", *steps, *NEXT_JOB[:2], run("pytest"), NEXT_JOB[2])
+    text = tell("failure", error, wing="orchard")
+    assert ("and not solved" in text, "page" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("failing", "passing"),
+    [
+        ("rm -rf .cache && uv run pytest", run("uv run pytest -q")),
+        ("uv run pytest && git add .", run("cd vats; uv run pytest | tail")),
+        ("git merge vats", run("git commit -a", "[main 1a2b3c4] Merge")),
+    ],
+)
+def test_a_command_that_has_passed_since_is_not_still_failing(tmp_path, failing, passing):
+    steps = run(failing, "FAILED", failed=True), run("ls"), passing
+    hold_session(tmp_path, "> check the vats", *steps[:2], "I looked.", wing="before")
+    hold_session(tmp_path, "> check the vats", *steps, "I looked.", wing="after")
+    briefings = [call("wake_up", wing=wing)["text"] for wing in ("before", "after")]
+    assert ["Still failing" in each for each in briefings] == [True, False]
 
 
 def test_a_fix_that_the_user_interrupted_is_not_the_one_that_is_told(tmp_path):
@@ -95,6 +148,24 @@ def test_a_question_for_a_reason_gets_what_was_said_beside_the_decision(
     )
     embed()
     assert ("eleven years" in prompt(question)) == is_told
+
+
+@pytest.mark.parametrize("question", ["why?", "Why is the test failing?", "Why is this so slow?"])
+def test_a_question_about_what_is_in_view_asks_for_no_old_reason(question):
+    assert not asks_for_a_reason(question)
+
+
+def test_a_dropped_rule_does_not_return_with_its_session(tmp_path, real_model):
+    rule = "Never use yarn here, always use pnpm."
+    hold_session(tmp_path, f"> {rule}", "Noted.", "> Then we stay with glass bottles.", "Agreed.")
+    embed()
+
+    def told():
+        return call("wake_up", wing="orchard")["text"], prompt("Why did we choose glass bottles?")
+
+    assert all("yarn" in each for each in told())
+    call("set_rule", id=saying(rule).uid, holds="nowhere")
+    assert not any("yarn" in each for each in told())
 
 
 @pytest.mark.parametrize("reply", [["I don't know, and the repository does not say."], []])
