@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from memories.chunking.spans import size
-from memories.drawers.duplicates import UNDATED
 from memories.models import Drawer, Kind, Origin
 from memories.models.drawers import NOTE_KINDS
 from memories.recall.episodes import is_nudge
@@ -22,16 +21,14 @@ ASKED_FOR = 0.75
 ANSWERS = 0.5 * WEIGHTS["answers"]  # from this signal up, it answers a question like the query
 MAY_ANSWER = 0.3  # a relevance
 SHORT_REPLY = 400  # bytes; a longer one has something to say, though it opens with "I don't know"
+_TALKING = (Origin.USER, Origin.ASSISTANT)
 _ASKING = (SentenceKind.QUESTION, SentenceKind.RECAP, SentenceKind.PROFILE)
 
 
 def demote_chatter(hits: list[Hit]) -> list[Hit]:
     """A "thanks" or "go on" ranks well only because of the turns around it."""
     for hit in hits:
-        is_said = hit.candidate.kind == Kind.TURN and hit.candidate.origin in (
-            Origin.USER,
-            Origin.ASSISTANT,
-        )
+        is_said = hit.candidate.kind == Kind.TURN and hit.candidate.origin in _TALKING
         is_wanted = hit.relevance >= ASKED_FOR or hit.signals.get("answers", 0) >= ANSWERS
         is_wanted |= hit.signals.get("speaker", 0) > 0  # the query names who said it
         if is_said and not is_wanted and is_nudge(hit.drawer.words):
@@ -72,7 +69,7 @@ def _is_later(one: Hit, other: Hit) -> bool:
     """Whether it is from a later time, or is a note, which holds at any time."""
     if one.candidate.kind != Kind.TURN:
         return one.candidate.kind in NOTE_KINDS
-    return (one.candidate.occurred_at or UNDATED) > (other.candidate.occurred_at or UNDATED)
+    return one.candidate.time > other.candidate.time
 
 
 def _tells_nothing(hit: Hit, exchanges: Mapping[int, Exchange]) -> bool:

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from rapidfuzz import fuzz, process
 
-from memories.drawers.duplicates import UNDATED, DuplicateIndex, differ_in_a_detail
+from memories.drawers.duplicates import DuplicateIndex, differ_in_a_detail
 from memories.models import Drawer, VectorSpace
 from memories.recall.code import repetition_of_files
 from memories.recall.hits import Hit, Trace, best_first
@@ -41,11 +41,7 @@ def spare_variants(hits: Sequence[Hit], likeness: Floats) -> None:
 
     Only each hit's newest variants are spared, so that a long series cannot fill the page.
     """
-    newest_first = sorted(
-        range(len(hits)),
-        key=lambda index: hits[index].candidate.occurred_at or UNDATED,
-        reverse=True,
-    )
+    newest_first = sorted(range(len(hits)), key=lambda i: hits[i].candidate.time, reverse=True)
     texts = [hit.drawer.words for hit in hits]
     for row, text in enumerate(texts):
         alike = (i for i in newest_first if i != row and likeness[row, i] > REPETITION_FROM)
@@ -113,11 +109,11 @@ class Repeats:
 
 
 def _newest(group: list[Hit]) -> Hit:
-    return max(group, key=lambda hit: hit.candidate.occurred_at or UNDATED)
+    return max(group, key=lambda hit: hit.candidate.time)
 
 
 def _follows(hit: Hit, other: Hit) -> bool:
-    is_later = (hit.candidate.occurred_at or UNDATED) > (other.candidate.occurred_at or UNDATED)
+    is_later = hit.candidate.time > other.candidate.time
     return is_later and hit.candidate.speaker == other.candidate.speaker
 
 

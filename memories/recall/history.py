@@ -47,9 +47,7 @@ def indexed_afresh(
             windows = (centred(each, meaning.space.centre) for each in made)
             cosines[:MOST_EMBEDDED] = [np.max(each @ meaning.vector, initial=0) for each in windows]
     return Neighbourhood(
-        candidates=[
-            Candidate(*(getattr(drawer, name) for name in Candidate._fields)) for drawer in drawers
-        ],
+        candidates=list(map(Candidate.of, drawers)),
         cosines=cosines,
         sizes=np.array([len(drawer.text.encode()) for drawer in drawers]),
         lasting=np.zeros(len(drawers)),

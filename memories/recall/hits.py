@@ -1,4 +1,4 @@
-"""Ranked candidates, and the arithmetic on their scores."""
+"""A search's options, its hits with the arithmetic on their scores, and its trace."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,6 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from memories.drawers.duplicates import UNDATED
 from memories.models import Drawer, Evidence, Origin
 from memories.recall.sql import Candidate
 
@@ -17,6 +16,7 @@ ANCHORS = 5
 FALL = 0.6  # how closely a score follows the signals downwards
 # Scores from here up seldom occur by chance.
 RELEVANT = 0.6
+JUST_BELOW = 0.99  # the share of a hit's score that puts another right after it
 
 
 @dataclass(slots=True)
@@ -38,7 +38,7 @@ class Hit:
     @classmethod
     def of(cls, drawer: Drawer, score: float) -> "Hit":
         """Make a hit of a drawer that the ranking did not find."""
-        hit = cls(Candidate(*(getattr(drawer, name) for name in Candidate._fields)), score, score)
+        hit = cls(Candidate.of(drawer), score, score)
         hit.drawer = drawer
         return hit
 
@@ -55,11 +55,7 @@ class Hit:
 
 def best_first(hits: list[Hit]) -> list[Hit]:
     """Sort by score. In a tie the newer hit comes first, as it may overrule the other."""
-    return sorted(
-        hits,
-        key=lambda hit: (hit.score, hit.candidate.occurred_at or UNDATED, hit.candidate.id),
-        reverse=True,
-    )
+    return sorted(hits, key=lambda x: (x.score, x.candidate.time, x.candidate.id), reverse=True)
 
 
 def calibrate(hits: list[Hit]) -> None:
@@ -75,9 +71,6 @@ def freshness(candidate: Candidate | Drawer, now: datetime, half_life_days: floa
     if not half_life_days or candidate.pinned or not candidate.occurred_at:
         return 1
     return 0.5 ** (max((now - candidate.occurred_at).total_seconds(), 0) / 86400 / half_life_days)
-
-
-JUST_BELOW = 0.99
 
 
 def below_their_evidence(hits: list[Hit]) -> list[Hit]:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from memories.drawers.duplicates import UNDATED, are_duplicates
+from memories.drawers.duplicates import are_duplicates
 from memories.indexing.postings import is_asking
 from memories.models import Drawer, Kind, Origin, VectorSpace
 from memories.models.drawers import NOTE_KINDS
@@ -55,7 +55,7 @@ def favour_newer(hits: list[Hit]) -> list[Hit]:
         alike = [hit for hit in said if hit is said[0] or _match_alike(said[0], hit)]
         scores = [hit.score for hit in alike]
         said = [hit for hit in said if all(hit is not each for each in alike)]
-        alike.sort(key=lambda hit: hit.candidate.occurred_at or UNDATED, reverse=True)
+        alike.sort(key=lambda hit: hit.candidate.time, reverse=True)
         for hit, score in zip(alike, scores, strict=True):
             hit.score = score
     return best_first(hits)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import datetime, timedelta
 
-from memories.drawers.duplicates import UNDATED
 from memories.errors import Unavailable
 from memories.recall import channels, neighbourhood, scoring
 from memories.recall.channels import Meaning
@@ -172,7 +171,7 @@ class Ranking:
                 + scoring.BY_SETTING["date"] * scoring.by_date(candidate, question)
             )
             score *= freshness(candidate, self.scope_sql.scope.at, options.half_life_days)
-            return score, candidate.occurred_at or UNDATED, candidate.id
+            return score, candidate.time, candidate.id
 
         ordered = sorted({*by_words, *by_meaning, *cued}, key=rough, reverse=True)
         count = options.depth.seeds

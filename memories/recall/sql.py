@@ -11,6 +11,7 @@ from django.db import connection
 
 from memories.db import tallies
 from memories.db.prepared import fetch
+from memories.drawers.duplicates import UNDATED
 from memories.models import Drawer, DrawerQuerySet
 from memories.scope import Scope
 from memories.text.periods import Period
@@ -53,6 +54,15 @@ class Candidate(NamedTuple):
     speaker: str
     occurred_at: datetime | None
     pinned: bool
+
+    @classmethod
+    def of(cls, drawer: Drawer) -> "Candidate":
+        return cls._make(getattr(drawer, name) for name in cls._fields)
+
+    @property
+    def time(self) -> datetime:
+        """When it occurred, for sorting. One with no date is the oldest."""
+        return self.occurred_at or UNDATED
 
 
 Candidates = dict[Candidate, float]
