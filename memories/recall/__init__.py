@@ -1,2 +1,1 @@
-"""Finding drawers again. `search.py` is the outline; `asking/` reads the query, and `channels/`
-scans the indexes."""
+"""Finding drawers again. Start at `search.py`, which is the outline."""

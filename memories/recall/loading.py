@@ -43,24 +43,18 @@ def load(hits: Sequence[Hit], scope_sql: ScopeSql, space: VectorSpace | None) ->
     by_id = {hit.candidate.id: hit for hit in hits if not hit.is_read}
     if not by_id:
         return list(hits)
-    present = set()
-    for *columns, vector in scope_sql.rows(_READ, ids=list(by_id), space=space and space.pk):
-        drawer = build_drawer(columns)
-        present.add(drawer.pk)
-        by_id[drawer.pk].drawer, by_id[drawer.pk].vector = drawer, parse_vector(vector)
+    rows = scope_sql.rows(_READ, ids=list(by_id), space=space and space.pk)
+    drawers = build_drawers(row[:-1] for row in rows)
+    for row, drawer in zip(rows, drawers, strict=True):
+        by_id[drawer.pk].drawer, by_id[drawer.pk].vector = drawer, parse_vector(row[-1])
     if scope_sql.scope.known_at:
-        for pk, drawer in as_believed(list(present), scope_sql.scope).items():
+        for pk, drawer in as_believed([each.pk for each in drawers], scope_sql.scope).items():
             by_id[pk].drawer = drawer
     return [hit for hit in hits if hit.is_read]
 
 
-def build_drawer(columns: Iterable[Any]) -> Drawer:
-    """Make a drawer, with its wing, room and source, from the values of `DRAWER_COLUMNS`."""
-    return build_drawers([tuple(columns)])[0]
-
-
 def build_drawers(rows: Iterable[tuple[Any, ...]]) -> list[Drawer]:
-    """Make many drawers. Those in the same place share their wing, room and source."""
+    """Make drawers from rows of `DRAWER_COLUMNS`, each with its wing, room and source."""
     names, drawers = _COLUMNS[Drawer], []
     places: dict[tuple[Any, ...], dict[str, Model | None]] = {}
     for row in rows:

@@ -38,17 +38,17 @@ def read_standing(scope: Scope, limit: int = READ_OF_EACH) -> list[Standing]:
     space, own = serving_space(), replace(scope, other_wing_ids=())
     # Each group is read by itself, so that a flood of one cannot push out another.
     certain = [
-        *read_newest(scope, space, [SentenceKind.RULE], limit),
-        *read_newest(scope, space, [SentenceKind.PREFERENCE], limit),
-        *read_newest(scope, space, [SentenceKind.FACT], limit),
-        *read_newest(own, space, [SentenceKind.TODO], limit // 2),
-        *read_newest(own, space, [SentenceKind.DECISION], limit // 2),
-        *read_newest(own, space, [SentenceKind.TODO], limit // 6, from_replies=True),
+        *read_newest(scope, space, SentenceKind.RULE, limit),
+        *read_newest(scope, space, SentenceKind.PREFERENCE, limit),
+        *read_newest(scope, space, SentenceKind.FACT, limit),
+        *read_newest(own, space, SentenceKind.TODO, limit // 2),
+        *read_newest(own, space, SentenceKind.DECISION, limit // 2),
+        *read_newest(own, space, SentenceKind.TODO, limit // 6, from_replies=True),
     ]
     # One that is given another kind between two of those reads is in both.
     certain = sorted(dict.fromkeys(certain), key=lambda each: each.order, reverse=True)
     done = (
-        read_newest(own, space, [SentenceKind.MILESTONE], limit, from_replies=x)
+        read_newest(own, space, SentenceKind.MILESTONE, limit, from_replies=x)
         for x in (False, True)
     )
     changes = list(dict.fromkeys(chain(read_changes(scope, space, limit), *done)))

@@ -6,7 +6,6 @@ Each query selects statements with a `score`. It takes the keys of the scope's w
 
 # ruff: noqa: S608
 import math
-from collections.abc import Sequence
 from functools import partial
 
 from django.core.cache import cache
@@ -49,10 +48,9 @@ SELECT newest.*, {_CHOSEN_THEN_NEWEST} AS score FROM (
 DROPPED = _CHOSEN.replace("CONDITION", "choice = 'nowhere'")
 
 
-def newest(conditions: Sequence[str]) -> str:
-    """Find the statements that meet any condition: first those the owner chose, then the newest."""
-    parts = (sql.replace("CONDITION", each) for each in conditions for sql in (_CHOSEN, _NEWEST))
-    return " UNION ALL ".join(parts)
+def newest(condition: str) -> str:
+    """Find the statements that meet a condition: first those the owner chose, then the newest."""
+    return f"{_CHOSEN} UNION ALL {_NEWEST}".replace("CONDITION", condition)
 
 
 def nearest(scope: Scope, space: VectorSpace, condition: str, most: int) -> str:

@@ -37,7 +37,7 @@ BY_CHANCE, MOST_BY_CHANCE = 4, 0.3
 MOST_BEARING = 12
 SLOPE = 0.9  # from bearing to a hit's score
 WORTH_SHOWING = 0.48
-CLOSE_MATCHES, CLOSE_MATCH = 3, 0.8
+CLOSE_MATCHES = 3
 STAYS_AHEAD = 0.5  # the relevance from which a hit is not overtaken by a statement
 OPENING_CHARACTERS = 30
 
@@ -92,20 +92,19 @@ class Stated:
 def read_newest(
     scope: Scope,
     space: VectorSpace | None,
-    kinds: Sequence[SentenceKind],
+    kind: SentenceKind,
     limit: int,
     *,
     from_replies: bool = False,
 ) -> list[Stated]:
-    """Return certain statements of these kinds, first those the owner chose, then the newest."""
-    certain = f"is_reply = {from_replies} AND certainty >= {CERTAIN}"
-    found = statement_scans.newest([f"kind = '{kind}' AND {certain}" for kind in kinds])
-    return _read(scope, space, found, limit=limit)
+    """Return certain statements of this kind, first those the owner chose, then the newest."""
+    certain = f"kind = '{kind}' AND is_reply = {from_replies} AND certainty >= {CERTAIN}"
+    return _read(scope, space, statement_scans.newest(certain), limit=limit)
 
 
 def read_changes(scope: Scope, space: VectorSpace | None, limit: int) -> list[Stated]:
     """Return the newest statements that may replace an earlier one."""
-    return _read(scope, space, statement_scans.newest([CHANGES]), limit=limit)
+    return _read(scope, space, statement_scans.newest(CHANGES), limit=limit)
 
 
 def read_dropped(scope: Scope, limit: int) -> list[Stated]:

@@ -7,7 +7,7 @@ from memories.recall.episodes import SHELL, Call, Episode, is_nudge
 from memories.recall.fixes import turns_with_error, work_on
 from memories.recall.hits import RELEVANT, Hit
 from memories.recall.search import Exclude, Search
-from memories.recall.statements import CLOSE_MATCH, CLOSE_MATCHES
+from memories.recall.statements import CLOSE_MATCHES
 from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind, classify
 from memories.sentences.split import split_sentences
@@ -26,6 +26,7 @@ from palace.context.episodes import (
 MOST_DEAD_ENDS = 2
 SEEMS_A_PROBLEM = 0.4
 DESCRIBING_TERMS = 4
+CLOSE_MATCH = 0.8  # a relevance
 
 
 def known_error(scope: Scope, text: str, exclude: Exclude | None = None) -> list[Section]:
