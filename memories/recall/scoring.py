@@ -77,14 +77,10 @@ def by_speaker(candidate: Candidate, question: Question) -> float:
 
 
 def by_date(candidate: Candidate, question: Question) -> float:
-    if candidate.occurred_at:
+    if at := candidate.occurred_at:
         for start, end in reversed(question.when.periods):
-            if start <= candidate.occurred_at:
-                return (
-                    1
-                    if candidate.occurred_at < end
-                    else 0.5 * (candidate.occurred_at < end + TOLD_WITHIN)
-                )
+            if start <= at:
+                return 1 if at < end else 0.5 * (at < end + TOLD_WITHIN)
     return 0
 
 

@@ -1,4 +1,5 @@
-"""The steps of a search, in order: clean, rank, rerank, relate, consult, calibrate, thin out."""
+"""The steps of a search, in order: clean, rank, rerank, relate, consult, calibrate, add lasting
+statements, thin out, and bring up to date."""
 
 import math
 import time
@@ -85,11 +86,9 @@ class Search:
         if not (question and question.is_exact):
             hits = self._add_statements(hits)
         hits = self._diversify(self._collapse(hits))
-        return (
-            hits
-            if question and (question.when.periods or question.phrases)
-            else self._bring_up_to_date(hits)
-        )
+        if question and (question.when.periods or question.phrases):
+            return hits
+        return self._bring_up_to_date(hits)
 
     def rank(self, scope: Scope, exclude: Exclude | None = None) -> list[Hit]:
         """Return every candidate in the order of its signals, which is a search's first step."""
@@ -135,14 +134,9 @@ class Search:
             )
             found = [x for x in found if x.kind in kinds and not self._exclude(x.drawer)]
             for each in found:
-                each.score *= freshness(
-                    each.drawer, self.scope_sql.scope.at, self.options.half_life_days
-                )
-            found = [
-                each
-                for each in found
-                if each.score >= max(self.options.min_score, statements.WORTH_SHOWING)
-            ]
+                each.score *= self._freshness(each.drawer)
+            least = max(self.options.min_score, statements.WORTH_SHOWING)
+            found = [each for each in found if each.score >= least]
             return stage.keeps(statements.merge_into(hits, found))
 
     def _bring_up_to_date(self, hits: list[Hit]) -> list[Hit]:
@@ -159,12 +153,8 @@ class Search:
             hits = latest.put_latest_first(hits, changes, exchanges, asked)
             for hit in hits:
                 hit.is_dropped = exchanges[hit.candidate.id].is_dropped
-            return stage.keeps(self._admit(hits))
-
-    def _admit(self, hits: list[Hit]) -> list[Hit]:
-        hits = self._above_minimum([hit for hit in hits if not self._exclude(hit.candidate)])
-        self.trace.drop((hit.candidate for hit in hits[self.options.limit :]), "beyond the limit")
-        return hits[: self.options.limit]
+            hits = [hit for hit in hits if not self._exclude(hit.candidate)]
+            return stage.keeps(self._within_limit(self._above_minimum(hits)))
 
     def _start_embedding(self, question: str) -> Future[Meaning] | None:
         if not (self.space and self.space.served_as):
@@ -226,9 +216,8 @@ class Search:
             merged = {hit.candidate.id: hit for hit in hits}
             ceiling = max((hit.score for hit in hits), default=float("inf"))
             for query in advice.queries:
-                for hit in best_first(self.ranking.of(query, self._start_embedding(query)))[
-                    :HITS_OF_A_FOLLOW_UP
-                ]:
+                found = best_first(self.ranking.of(query, self._start_embedding(query)))
+                for hit in found[:HITS_OF_A_FOLLOW_UP]:
                     hit.score = RIVAL_READING * min(hit.score, ceiling)
                     merged[hit.candidate.id] = max(
                         hit, merged.get(hit.candidate.id, hit), key=lambda each: each.score
@@ -239,9 +228,7 @@ class Search:
         with self.trace.stage("calibrate") as stage:
             calibrate(hits)
             for hit in hits:
-                hit.score *= freshness(
-                    hit.candidate, self.scope_sql.scope.at, self.options.half_life_days
-                )
+                hit.score *= self._freshness(hit.candidate)
             return stage.keeps(self._above_minimum(best_first(hits)))
 
     def _collapse(self, hits: list[Hit]) -> list[Hit]:
@@ -266,10 +253,14 @@ class Search:
                 likeness = diversity.likeness_of(hits, self.space)
                 diversity.spare_variants(hits, likeness)
                 hits = diversity.diversify(hits, likeness, self.options.mmr_lambda)
-            self.trace.drop(
-                (hit.candidate for hit in hits[self.options.limit :]), "beyond the limit"
-            )
-            return stage.keeps(self._above_minimum(hits[: self.options.limit]))
+            return stage.keeps(self._above_minimum(self._within_limit(hits)))
+
+    def _freshness(self, drawer: Candidate | Drawer) -> float:
+        return freshness(drawer, self.scope_sql.scope.at, self.options.half_life_days)
+
+    def _within_limit(self, hits: list[Hit]) -> list[Hit]:
+        self.trace.drop((hit.candidate for hit in hits[self.options.limit :]), "beyond the limit")
+        return hits[: self.options.limit]
 
     def _above_minimum(self, hits: list[Hit]) -> list[Hit]:
         least = self.options.min_score
