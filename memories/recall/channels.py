@@ -36,7 +36,7 @@ ORDER BY scored.score DESC, drawer.id DESC LIMIT %(limit)s
 """
 
 
-def best(
+def by_terms(
     scope_sql: ScopeSql,
     worths: Mapping[str, float],
     counts: Mapping[str, int],
@@ -187,30 +187,28 @@ def _palace_size(scope_sql: ScopeSql) -> int:
     return max(estimated_rows("memories_drawer"), scope_sql.size)
 
 
-LIMIT = 30
-EFFORT = 10_000
+PER_CUE = 30  # candidates
+CUE_EFFORT = 10_000  # postings
 # A phrase of stop words alone has no postings, so only this many drawers are scanned for it.
 SCAN_DRAWERS = 50_000
 
 
 def by_identifier(scope_sql: ScopeSql, question: Question) -> Candidates:
     worths = question.cues | dict.fromkeys(question.definitions, 1.0)
-    return best(scope_sql, worths, question.counts, limit=LIMIT, effort=EFFORT)
+    return by_terms(scope_sql, worths, question.counts, limit=PER_CUE, effort=CUE_EFFORT)
 
 
 def by_quotation(scope_sql: ScopeSql, question: Question) -> Candidates:
     """Return the drawers that contain a quoted phrase or are named by id, with a score each."""
     found: Candidates = {}
     for phrase, trust in question.phrases.items():
-        holders = candidates(_holding(scope_sql, phrase), LIMIT)
+        holders = candidates(_holding(scope_sql, phrase), PER_CUE)
+        score = trust * (1 - 0.5 * len(holders) / PER_CUE)
         for candidate in holders:
-            found[candidate] = max(
-                found.get(candidate, 0), trust * (1 - 0.5 * len(holders) / LIMIT)
-            )
+            found[candidate] = max(found.get(candidate, 0), score)
     if question.drawer_ids:
-        found |= dict.fromkeys(
-            candidates(scope_sql.drawers.filter(uid__in=question.drawer_ids), LIMIT), 2.0
-        )
+        named = scope_sql.drawers.filter(uid__in=question.drawer_ids)
+        found |= dict.fromkeys(candidates(named, PER_CUE), 2.0)
     return found
 
 

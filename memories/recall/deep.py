@@ -14,7 +14,7 @@ from memories.scope import Scope
 from memories.text.storable import storable
 
 # Added to the score and not used in its place: alone, it ranks worse than the signals do.
-WEIGHT = 0.25
+RERANK_WEIGHT = 0.25
 LOGIT_RANGE = 10
 
 
@@ -23,7 +23,7 @@ def rerank(role: ModelRole, question: str, hits: list[Hit]) -> None:
     passages = [f"{hit.drawer.speaker}: {hit.drawer.text}".removeprefix(": ") for hit in hits]
     logits = reranking.judge(Endpoint(role, is_urgent=True), question, passages) if hits else ()
     for hit, logit in zip(hits, logits, strict=True):
-        hit.second_opinion = WEIGHT * min(max(float(logit) / LOGIT_RANGE + 1, 0), 2)
+        hit.second_opinion = RERANK_WEIGHT * min(max(float(logit) / LOGIT_RANGE + 1, 0), 2)
         hit.score += hit.second_opinion
 
 
@@ -58,7 +58,7 @@ def follow(relations: Relations, question: str, hits: list[Hit], ranking: Rankin
     return best_first(chosen)
 
 
-HITS_SHOWN, CHARACTERS = 15, 400
+HITS_SHOWN, CHARACTERS_SHOWN = 15, 400
 FOLLOW_UPS = 3
 
 INSTRUCTIONS = """\
@@ -81,20 +81,17 @@ def consult(role: ModelRole, question: str, hits: list[Hit]) -> Advice:
     if any(hit.drawer.wing.sharing == Wing.Sharing.PRIVATE for hit in hits):
         return Advice([], [])
     endpoint = Endpoint(role, is_urgent=True)
-    records = [chat.record_of(hit.drawer, CHARACTERS, record=n) for n, hit in enumerate(hits, 1)]
+    records = [
+        chat.record_of(hit.drawer, CHARACTERS_SHOWN, record=n) for n, hit in enumerate(hits, 1)
+    ]
     answer = chat.ask_for_object(endpoint, INSTRUCTIONS, {"question": question, "records": records})
     helpful, queries = answer.get("helpful"), answer.get("queries")
     if not (isinstance(helpful, list) and isinstance(queries, list)):
         raise chat.malformed(endpoint, "it lacks `helpful` or `queries`")
     numbered = {str(number): hit for number, hit in enumerate(hits, 1)}
-    return Advice(
-        [numbered[each] for each in dict.fromkeys(map(str, helpful)) if each in numbered],
-        [
-            storable(each)[:200]
-            for each in queries
-            if isinstance(each, str) and storable(each).strip()
-        ][:FOLLOW_UPS],
-    )
+    chosen = [numbered[each] for each in dict.fromkeys(map(str, helpful)) if each in numbered]
+    texts = (storable(each) for each in queries if isinstance(each, str))
+    return Advice(chosen, [each[:200] for each in texts if each.strip()][:FOLLOW_UPS])
 
 
 def put_first(helpful: list[Hit], hits: list[Hit]) -> None:

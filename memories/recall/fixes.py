@@ -25,8 +25,8 @@ def turns_with_error(scope: Scope, text: str) -> list[Drawer]:
     scope_sql = ScopeSql(replace(scope, kind=(Kind.TURN,)))
     counts = scope_sql.count({term for each in wanted for term in each.terms}, exist=())
     worths = {term: 1 / (1 + math.log(count)) for term, count in counts.items() if count}
-    candidates = channels.best(
-        scope_sql, worths, counts, limit=ERRORS_COMPARED, effort=channels.EFFORT
+    candidates = channels.by_terms(
+        scope_sql, worths, counts, limit=ERRORS_COMPARED, effort=channels.CUE_EFFORT
     )
     turns = scope_sql.drawers.filter(pk__in=[each.id for each in candidates])
     same = [

@@ -112,7 +112,7 @@ class Ranking:
         depth, total = self.options.depth, sum(question.idf.values())
         with self.trace.stage("words") as stage:
             shares = {term: idf / total for term, idf in question.idf.items()}
-            by_words = channels.best(
+            by_words = channels.by_terms(
                 self.scope_sql,
                 shares,
                 question.counts,

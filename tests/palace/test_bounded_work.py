@@ -227,7 +227,7 @@ def test_a_very_common_word_is_neither_counted_nor_read_in_full(monkeypatch):
 
     def best(**filters):
         narrowed = sql.ScopeSql(scope_for(COMMAND_LINE, wing="chat", **filters))
-        return channels.best(narrowed, {"push": 1}, counts, limit=5, effort=100)
+        return channels.by_terms(narrowed, {"push": 1}, counts, limit=5, effort=100)
 
     with reading_fewer_than(MANY // 3):
         assert len(best(origin=["user"])) == 5
