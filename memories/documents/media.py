@@ -356,5 +356,5 @@ def _shows_secret(medium: Medium) -> bool:
     return any(MARK in mask(text) for text in read.values_list("text", flat=True))
 
 
-def is_installed(extra: str) -> bool:
-    return find_spec(extra) is not None
+def is_installed(module: str) -> bool:
+    return find_spec(module) is not None

@@ -175,9 +175,6 @@ def _select_new_turns(turns: list[Turn], appended: AppendedTurns) -> list[Turn]:
         for each in new
         if each.key in checked
     ]
-    appended.skipped, appended.erased, appended.known = (
-        len(turns) - len(new),
-        len(erased),
-        len(known),
-    )
+    appended.skipped = len(turns) - len(new)
+    appended.erased, appended.known = len(erased), len(known)
     return new

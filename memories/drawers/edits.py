@@ -81,19 +81,12 @@ def _revise_message(parts: list[Drawer], turn: Turn) -> list[Drawer]:
     if not drafts:
         return []
 
+    fields = ["text", "origin", "speaker", "locator", "mined_hash"] + ["occurred_at"] * was_quoted
     changed = []
     for part, draft in zip(parts, drafts, strict=False):
         if (part.text, part.origin) == (draft.text, draft.origin) and not part.left_source:
             Drawer.objects.filter(pk=part.pk).update(locator=draft.locator)
             continue
-        fields = (
-            "text",
-            "origin",
-            "speaker",
-            "locator",
-            "mined_hash",
-            *["occurred_at"] * was_quoted,
-        )
         changes = {name: getattr(draft, name) for name in fields}
         if part.left_source:
             changes |= {"status": Status.ACTIVE, "superseded_by": None, "left_source": False}

@@ -27,12 +27,7 @@ from memories.models.drawers import NOTE_KINDS
 from memories.providers.base import Vectors
 from memories.readers.chats.people.messages import AMONG_PEOPLE
 from memories.readers.chats.turns import SUMMARY
-from memories.sentences.classifier import (
-    LASTING,
-    Label,
-    SentenceKind,
-    classify,
-)
+from memories.sentences.classifier import LASTING, Label, SentenceKind, classify
 from memories.sentences.find import (
     FROM_AN_ASSISTANT,
     FROM_THE_USER,

@@ -30,7 +30,7 @@ from memories.text.private import without_private
 from memories.text.storable import derived_name, digest, path_text, storable
 from memories.wings.config import RoomRule
 from memories.wings.lost_folders import project_folder
-from memories.wings.projects import project_of
+from memories.wings.projects import is_excluded
 
 TURNS_AT_ONCE = 500
 FAULTS_KEPT = 1000
@@ -57,7 +57,7 @@ class ChatFileMiner:
         self.source_ids: set[int | None] = set()  # the sources that hold the file's turns
         # These mark what was erased from the chunks that another system made of this file.
         self._erasure_marks = set() if run.options.even_erased else tombstones.marks_in(self.path)
-        self._is_excluded_folder = cache(self._check_folder_exclusion)
+        self._is_excluded_folder = cache(_names_excluded_folder)
 
     def steps(self) -> Iterator[None]:
         """Mine the file. Yield after each transaction from which a later run could resume."""
@@ -89,9 +89,8 @@ class ChatFileMiner:
         report.damage += [(self.found.path, fault) for fault in self.faults]
         changed = self.outcomes - {Outcome.UNCHANGED}
         is_new = self.outcomes == {Outcome.NEW} and not self.is_resumed
-        report.files[
-            Outcome.NEW if is_new else Outcome.CHANGED if changed else Outcome.UNCHANGED
-        ] += 1
+        outcome = Outcome.NEW if is_new else Outcome.CHANGED if changed else Outcome.UNCHANGED
+        report.files[outcome] += 1
 
     def _mine_conversation(self, conversation: Conversation) -> Iterator[None]:
         conversation = self._in_its_project(conversation)
@@ -252,14 +251,6 @@ class ChatFileMiner:
                 note_gap(conversation.key)
             has_gap = True
 
-    def _check_folder_exclusion(self, path: str) -> bool:
-        try:
-            if (folder := folder_named(path)) and self.run.exclusions.folders():
-                self.run.refuse_if_excluded(folder, project_of(folder, with_config=False))
-        except Skipped:
-            return True
-        return False
-
     def _room_rules(self, conversation: Conversation) -> tuple[RoomRule, ...]:
         project = (
             self.run.wings.project_at(conversation.folder)
@@ -278,3 +269,7 @@ class ChatFileMiner:
     def _warn(self, fault: str) -> None:
         if len(self.faults) < FAULTS_KEPT:
             self.faults.append(fault)
+
+
+def _names_excluded_folder(path: str) -> bool:
+    return bool((folder := folder_named(path)) and is_excluded(folder))

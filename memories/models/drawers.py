@@ -308,7 +308,7 @@ class Drawer(PublicModel):
         )
 
     def put_in(self, source: Source, position: int) -> None:
-        """Set a new drawer's source, and copy the source's wing, world and persona."""
+        """Set a new drawer's source, and copy the source's world and persona."""
         self.source, self.position = source, position
         self.persona, self.world = source.persona, source.world
 

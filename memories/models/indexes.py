@@ -33,7 +33,7 @@ class Posting(models.Model):
 
 
 class VectorSpace(models.Model):
-    """The vectors of one embedding model. Each has an HNSW index of its own."""
+    """The vectors of one embedding model. Each space has HNSW indexes of its own."""
 
     id = models.SmallAutoField(primary_key=True)
     fingerprint = models.CharField(unique=True)

@@ -30,9 +30,7 @@ class Found:
     span: Span
     label: Label
     support: float = 0  # what its place and the reply add to its log odds of lasting
-    is_widened: bool = (
-        False  # one of its clauses, or the next sentence, says that it holds everywhere
-    )
+    is_widened: bool = False  # one of its clauses, or the next sentence, says it holds everywhere
 
     @property
     def lasts(self) -> float:

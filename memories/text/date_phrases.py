@@ -7,8 +7,8 @@ import re
 import string
 from collections.abc import Iterator
 
-_MONTHS = "january february march april may june july august september october november december"
-MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS.split(), 1)}
+MONTHS = "january february march april may june july august september october november december"
+MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS.split(), 1)}
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 WEEKDAY_NUMBERS = {
     name: number
@@ -51,7 +51,7 @@ _PLAIN = str.maketrans(
 )
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS.split())}|sept|{'|'.join(MONTH_NUMBERS)})\b\.?"
+_MONTH = rf"(?P<month>{'|'.join(MONTHS.split())}|sept|{'|'.join(MONTH_NUMBERS)})\b\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _DATES = (rf"{_DAY} (?:of )?{_MONTH}", rf"{_MONTH} {_DAY}")
 _WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)})\b"

@@ -8,6 +8,7 @@ from dateutil.relativedelta import relativedelta
 from django.utils import timezone
 
 from memories.errors import InvalidInput
+from memories.text.date_phrases import MONTH_NUMBERS, MONTHS
 
 _YEARS = range(2, 9999)  # outside these years, a change of time zone overflows
 _PARTIAL = re.compile(r"(\d{4})(?:[-/.年](?:(\d\d?)(?:[-/.月](?:(\d\d?)[日号]?)?)?)?)?")
@@ -19,8 +20,7 @@ _YEAR_FIRST = re.compile(
     r"(?:[T, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
     r" ?(?P<half>[AaPp][Mm])?(?P<offset>Z|[+-]\d\d:?\d\d)?)?"
 )
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split()) + "|sept"
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS.split()) + "|sept"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
 _WITH_MONTH_NAME = [
@@ -136,8 +136,7 @@ def _date_with_month_name(text: str) -> datetime | None:
 
 
 def _noon(year: str, month: str, day: str) -> datetime | None:
-    numbers = {name[:3]: str(number) for number, name in enumerate(_MONTHS.split(), 1)}
-    return first_date_in(f"{year}-{numbers.get(month[:3].lower(), month)}-{day}")
+    return first_date_in(f"{year}-{MONTH_NUMBERS.get(month[:3].lower(), month)}-{day}")
 
 
 def _in_utc(moment: datetime) -> datetime:

@@ -8,15 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn, TypedDict, Unpack
 
 from django.db import transaction
-from django.db.models import (
-    Exists,
-    Func,
-    IntegerField,
-    OuterRef,
-    Prefetch,
-    QuerySet,
-    Subquery,
-)
+from django.db.models import Exists, Func, IntegerField, OuterRef, Prefetch, QuerySet, Subquery
 
 from memories.callers import Caller
 from memories.changes import under_way

@@ -23,12 +23,11 @@ from safetensors import safe_open
 from memories.providers.base import Vectors
 from memories.providers.local import model_cache
 from memories.providers.local.graphs import GRAPHS
+from memories.providers.local.model_cache import CONFIG, WEIGHTS
 from memories.providers.local.tune import tune
 
-CONFIG = "config.json"
 SENTENCE_CONFIG = "sentence_bert_config.json"
 POOLING_CONFIG = "1_Pooling/config.json"
-WEIGHTS = "model.safetensors"
 ROWS_AT_ONCE = 20_000
 LONGEST_WINDOW = 512  # tokens; the time for each grows with the window
 # By fingerprint. The sentence classifier knows its model by name, and a folder may have any name.

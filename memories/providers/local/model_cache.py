@@ -25,7 +25,7 @@ TOKENIZER = "tokenizer.json"
 WORDS = "words.npy"
 WORD_SCALES = "word-scales.npy"
 TUNED = "tuned-2"  # a folder; raise its number when tuning changes, and it is made again
-WEIGHTS = "model.safetensors"  # only in the original, before it is converted
+CONFIG, WEIGHTS = "config.json", "model.safetensors"  # only in a model that is not yet converted
 
 PROGRESS_SECONDS = 0.5
 
@@ -181,7 +181,7 @@ class _DownloadProgress:
 
     def update(self) -> None:
         # Until the first file has come, the hub may be out of reach, and must not be waited for.
-        if not (self._folder / "config.json").exists():
+        if not (self._folder / CONFIG).exists():
             return
         if self._total is None:
             self._total = self._fetch_size()
