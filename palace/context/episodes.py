@@ -38,7 +38,7 @@ def describe_session(session: Session, *, episodes: int = 2) -> Iterator[Quote]:
 
 
 def _describe_work(session: Session, last: Episode, before: list[Episode]) -> Iterator[Quote]:
-    yield from describe_episode(last, failing=session.whole.still_failing)
+    yield from _describe_episode(last, failing=session.whole.still_failing)
     if steps := session.whole.open_steps:
         yield Quote(next(iter(steps.values())), clipped("; ".join(steps), REPLY_TOKENS), "To do")
     # The very last reply is often a goodbye, and the longest has most to say.
@@ -58,7 +58,7 @@ def _describe_chat(session: Session, episodes: list[Episode]) -> Iterator[Quote]
         yield Quote(reply, both_ends(reply.words, REQUEST_TOKENS), "Last reply")
 
 
-def describe_episode(episode: Episode, failing: Iterable[Call] = ()) -> Iterator[Quote]:
+def _describe_episode(episode: Episode, failing: Iterable[Call]) -> Iterator[Quote]:
     if request := episode.request:
         yield Quote(request, gist(request, REQUEST_TOKENS), "Asked")
     for call in list(failing)[-MOST_ERRORS:]:

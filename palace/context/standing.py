@@ -29,38 +29,38 @@ class Statements:
         self._scope = scope
         self.standing = [each for each in read_standing(scope) if self._belongs(each.statement)]
 
-    def of_kind(self, *kinds: SentenceKind) -> list[Standing]:
+    def _of_kind(self, *kinds: SentenceKind) -> list[Standing]:
         return [each for each in self.standing if each.kind in kinds]
 
     def rules(self) -> Iterator[Quote]:
         """The owner's choices come first, then what was said most often, then the surest."""
-        rules = filter(_is_the_users, self.of_kind(SentenceKind.RULE))
-        return quotes_of(sorted(rules, key=_weight, reverse=True))
+        rules = filter(_is_the_users, self._of_kind(SentenceKind.RULE))
+        return _quotes_of(sorted(rules, key=_weight, reverse=True))
 
     def about_the_user(self, *, at_work: bool = False) -> Iterator[Quote]:
         """At work, or from another wing, a doubtful fact is usually a remark made in passing."""
         found = [
             each
-            for each in self.of_kind(SentenceKind.PREFERENCE, SentenceKind.FACT)
+            for each in self._of_kind(SentenceKind.PREFERENCE, SentenceKind.FACT)
             if _is_the_users(each)
             and (
                 each.statement.certainty >= SURE
                 or (not at_work and each.statement.drawer.wing_id in self._scope.wing_ids)
             )
         ]
-        return quotes_of(sorted(found, key=_weight, reverse=True))
+        return _quotes_of(sorted(found, key=_weight, reverse=True))
 
     def decisions(self) -> Iterator[Quote]:
-        found = self.of_kind(SentenceKind.DECISION)
+        found = self._of_kind(SentenceKind.DECISION)
         found = [x for x in found if x.earlier or x.statement.certainty >= TASK_AT_WORK]
-        found = [each for each in found if not _is_a_note(each.statement)]
-        return quotes_of(
+        found = [each for each in found if each.statement.drawer.kind not in NOTE_KINDS]
+        return _quotes_of(
             sorted(found, key=lambda each: not (each.earlier or each.statement.change >= 0.5))
         )
 
     def tasks(self, *, at_work: bool) -> Iterator[Quote]:
         """Quote what the user or an assistant left for later, and nobody has reported as done."""
-        tasks = [each.statement for each in self.of_kind(SentenceKind.TODO)]
+        tasks = [each.statement for each in self._of_kind(SentenceKind.TODO)]
         # An assistant's "I'll keep that on the list" only echoes the prompt before it.
         asked = {
             (x.drawer.source_id, x.drawer.position + 1) for x in tasks if not x.is_from_a_reply
@@ -72,7 +72,7 @@ class Statements:
     def covered_drawers(self) -> set[int]:
         """Return the notes that were replaced, and the memory files' passages that gave a rule."""
         earlier = (old.drawer for each in self.standing for old in each.earlier)
-        rules = (each.statement.drawer for each in self.of_kind(SentenceKind.RULE))
+        rules = (each.statement.drawer for each in self._of_kind(SentenceKind.RULE))
         quoted = {each.pk for each in rules if each.kind == Kind.PASSAGE}
         return quoted | {each.pk for each in earlier if each.kind in NOTE_KINDS}
 
@@ -90,7 +90,7 @@ class Statements:
         return is_recent and task.drawer.kind != Kind.COMMITMENT  # which has a state of its own
 
 
-def quotes_of(entries: Iterable[Standing]) -> Iterator[Quote]:
+def _quotes_of(entries: Iterable[Standing]) -> Iterator[Quote]:
     """Quote each statement, followed by the last one that it replaced."""
     for entry in entries:
         yield _quote(entry.statement)
@@ -113,10 +113,6 @@ def _is_the_users(entry: Standing) -> bool:
     statement = entry.statement
     is_own = statement.drawer.origin in (Origin.USER, Origin.DOCUMENT) or statement.drawer.confirmed
     return is_own or bool(statement.choice)
-
-
-def _is_a_note(statement: Stated) -> bool:
-    return statement.drawer.kind in NOTE_KINDS
 
 
 def _weight(entry: Standing) -> tuple[bool, int, float]:

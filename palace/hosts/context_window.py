@@ -1,6 +1,6 @@
 """Choosing what to hand a conversation, leaving out what its model has been shown already."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -20,14 +20,13 @@ from memories.recall.sql import Candidate
 from memories.text.storable import digest
 from memories.text.tokens import clipped
 from palace.context import briefing, wake_up
-from palace.context.budget import Page
+from palace.context.budget import Page, short_day
 from palace.context.fixes import known_error
 from palace.context.identity import identity_text
 from palace.context.markup import escape_tags
 from palace.context.search import fill_for_prompt
 from palace.hosts import handed
 from palace.hosts.event import Event
-from palace.hosts.loaded import describe_loaded
 from palace.models import ContextWindow, ShownDrawer
 
 KEEP = timedelta(days=30)
@@ -114,8 +113,8 @@ class Handover:
             briefing.TOKENS, lambda page: briefing.write(page, self.scope, current=current)
         )
         self._remember(page)
-        self._record(page)
-        self.loaded = describe_loaded(page)
+        handed.record(self.context, self.event, page)
+        self.loaded = _describe_loaded(page)
         self._note(woken_by=self.context.woken_by or self.event.id, missed_wake_up=False)
         return [wrapped, page.text]
 
@@ -134,7 +133,7 @@ class Handover:
         sections = known_error(self.scope, self.event.text, self._was_said_here)
         page = self._fit(self.event.budget, lambda page: page.fill(sections))
         self._remember(page)
-        self._record(page)
+        handed.record(self.context, self.event, page)
         return [page.text]
 
     def _recall(self, search: Search) -> str:
@@ -145,7 +144,7 @@ class Handover:
                 fill_for_prompt(page, search, self.scope, self._was_said_here)
             ),
         )
-        self._record(page, hits)
+        handed.record(self.context, self.event, page, hits)
         if not self.event.is_fleeting:
             self._remember(page)
         return page.text
@@ -210,9 +209,6 @@ class Handover:
                 update_fields=["text_hash", "event"],
             )
 
-    def _record(self, page: Page, hits: Sequence[Hit] = ()) -> None:
-        handed.record(self.context, self.event, page, hits)
-
     def _note(self, **changes: Any) -> None:
         ContextWindow.objects.filter(pk=self.context.pk).update(used_at=timezone.now(), **changes)
         for name, value in changes.items():
@@ -221,3 +217,22 @@ class Handover:
 
 def forget_old_contexts() -> None:
     ContextWindow.objects.filter(used_at__lt=timezone.now() - KEEP).delete()
+
+
+def _describe_loaded(page: Page) -> str:
+    """Return a line such as "Palace: 4 rules, last session yesterday", or "" for no page."""
+    if not page.shown:
+        return ""
+    rules, last_session = page.dates_under(briefing.RULES), page.dates_under(briefing.LAST_SESSION)
+    others = len(page.shown) - len(rules) - len(last_session)
+    parts = [_count(len(rules), "rule", "rules"), _count(others, "memory", "memories")]
+    if last_session:
+        ended = max(last_session)
+        days = (timezone.localdate() - timezone.localdate(ended)).days
+        when = {0: "today", 1: "yesterday"}.get(days, f"on {short_day(ended)}")
+        parts.append(f"last session {when}")
+    return f"Palace: {', '.join(filter(None, parts))}"
+
+
+def _count(number: int, one: str, several: str) -> str:
+    return f"{number} {one if number == 1 else several}" if number else ""

@@ -5,6 +5,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
+from contacts import notices
 from memories.callers import Caller
 from memories.db import audit, tombstones
 from memories.db.locks import lock_until_commit, retry_on_deadlock
@@ -169,7 +170,7 @@ def host_event(*, caller: Caller, **fields: Any) -> dict[str, str]:
     # Last, as the hook may have given up meanwhile, and its spooled copy been replayed already.
     if event.is_abandoned:
         handover.was_missed()
-        reminders.put_back(event)
+        notices.put_back(event.id)
         return {"text": ""}
     notice = "\n".join(filter(None, [handover.loaded, *news.lines]))
     text = "\n".join(filter(None, [*pieces, news.for_model]))

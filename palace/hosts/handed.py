@@ -42,8 +42,8 @@ _HEADINGS = {
     briefing.WORK: Reason.WORK,
     "Pinned": Reason.PINNED,
     briefing.RULES: Reason.RULE,
-    "Last session": Reason.LAST_SESSION,
-    "Still open": Reason.OPEN,
+    briefing.LAST_SESSION: Reason.LAST_SESSION,
+    briefing.STILL_OPEN: Reason.OPEN,
     "Decisions": Reason.DECISION,
     "About the user": Reason.PROFILE,
     "Summaries": Reason.SUMMARY,
@@ -67,7 +67,7 @@ def reason_for(heading: str, hit: Hit | None = None) -> Reason:
     )
 
 
-def record(context: ContextWindow, event: Event, page: Page, hits: Sequence[Hit]) -> None:
+def record(context: ContextWindow, event: Event, page: Page, hits: Sequence[Hit] = ()) -> None:
     found, rows = {hit.drawer.pk: hit for hit in hits}, []
     for heading, quote in page.lines:
         hit = None if heading else found.get(quote.drawer.pk)

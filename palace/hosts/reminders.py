@@ -65,10 +65,6 @@ def take_news(
     return _describe(notices.take(caller, wing, persona, event))
 
 
-def put_back(event: Event) -> None:
-    notices.put_back(event.id)
-
-
 def _describe(taken: list[Notice]) -> News:
     return News(list(map(_line_for, taken)))
 

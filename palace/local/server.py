@@ -10,13 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import TextIOBase
 
-from memories.errors import Conflict, PalaceError, Unavailable
+from memories.errors import Conflict, Unavailable
 from palace import __version__
 from palace.local.home import Home, write_private
-
-TYPE_CHECKING = False  # a hook cannot wait for `typing` to load
-if TYPE_CHECKING:
-    from typing import Any
 
 SECONDS_BETWEEN_STARTS = 5  # if the last one has failed
 # A new server publishes its record, and then starts the database and loads its code. Requests wait
@@ -55,17 +51,6 @@ class ServerRecord:
     def is_outdated(self) -> bool:
         """Whether to replace the server with this newer Palace. A foreground one is left alone."""
         return self.is_detached and _parse_version(self.version) < _parse_version(__version__)
-
-    def call_api(
-        self, role: str, method: str, route: str, body: object, timeout: float
-    ) -> "dict[str, Any]":
-        """Call a route under /api/v1 and return its reply. A refusal raises PalaceError."""
-        headers = {"Authorization": f"Bearer {self.secrets[role]}"}
-        content = b"" if body is None else json.dumps(body).encode()
-        _, text = send_request(self.url, method, f"/api/v1{route}", content, headers, timeout)
-        if "error" in (reply := json.loads(text)):
-            raise PalaceError(reply["error"]["message"])
-        return reply
 
 
 def find_server(home: Home) -> ServerRecord | None:

@@ -43,14 +43,14 @@ def is_connected(host: Host, home: Home) -> bool:
         return openclaw.is_installed(home)
     if host is CLAUDE_DESKTOP:
         server = read_setting(plans.claude_desktop_file(), "mcpServers", NAME)
-        return isinstance(server, dict) and is_for_home(home, server.get("args") or [])
+        return isinstance(server, dict) and _is_for_home(home, server.get("args") or [])
     if host is OPENCODE:
-        return bool(command := opencode.read_command()) and is_for_home(home, command)
+        return bool(command := opencode.read_command()) and _is_for_home(home, command)
     commands = list_installed_hooks(host.user_hooks_file()).values()
-    return any(is_for_home(home, shlex.split(line)) for line in commands)
+    return any(_is_for_home(home, shlex.split(line)) for line in commands)
 
 
-def is_for_home(home: Home, words: list[str]) -> bool:
+def _is_for_home(home: Home, words: list[str]) -> bool:
     """Whether a command line with these words uses this home."""
     named = dict(pairwise(words)).get("--home")
     return (Home.at(named) if named else Home.default()).path == home.path

@@ -23,6 +23,7 @@ from palace.local.server import (
     find_up_to_date_server,
     has_just_failed,
     is_warming_up,
+    send_request,
     start_in_background,
     wait_for_record,
 )
@@ -167,8 +168,12 @@ def _exclude_turns(exclusions: Exclusions, session: str, log: str) -> None:
 def _send_event(server: ServerRecord, event: dict[str, Any], seconds: float) -> dict[str, str]:
     """Return the server's reply: a `text` for the model, and perhaps a `notice` for the user."""
     _set_time_limit(seconds)
-    body = event | {"deadline": payloads.make_timestamp(after_seconds=seconds)}
-    return server.call_api("host", "POST", "/events", body, timeout=2 * seconds)
+    body = json.dumps(event | {"deadline": payloads.make_timestamp(seconds)}).encode()
+    headers = {"Authorization": f"Bearer {server.secrets['host']}"}
+    _, text = send_request(server.url, "POST", "/api/v1/events", body, headers, 2 * seconds)
+    if "error" in (reply := json.loads(text)):
+        raise PalaceError(reply["error"]["message"])
+    return reply
 
 
 def _spool_event(home: Home, event: dict[str, Any], config: Config) -> None:

@@ -1,7 +1,5 @@
 """Finding Palace's hooks in a host's settings."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
