@@ -17,7 +17,6 @@ from memories.db.locks import session_lock
 from memories.errors import Unavailable
 from memories.models import Drawer, Source
 from palace.backups import archive
-from palace.backups.archive import create_atomically
 from palace.database import readiness, tables
 
 # Why a backup was taken. The occasion is part of its file name in the backup folder.
@@ -73,7 +72,7 @@ def write_backup(path: Path, *, spare_bytes: int = 0) -> BackupSummary:
     summary = BackupSummary()
     try:
         with (
-            create_atomically(path) as file,
+            archive.create_atomically(path) as file,
             archive.open_writer(file, check_disk_space) as writer,
             ExitStack() as deletion_lock,
         ):

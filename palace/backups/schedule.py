@@ -20,16 +20,7 @@ from memories.errors import Unavailable
 from memories.models import AuditEntry, Job
 from memories.models.jobs import JobQuerySet
 from palace.backups import archive, backup
-from palace.backups.backup import (
-    AFTER_ERASURE,
-    MANUAL,
-    SCHEDULED,
-    Backup,
-    back_up_automatically,
-    list_backup_folders,
-    list_backups,
-    write_backup_to_folder,
-)
+from palace.backups.backup import AFTER_ERASURE, BEFORE_UPGRADE, MANUAL, SCHEDULED, Backup
 from palace.backups.contents import what_is_stored
 from palace.database.embedded import EmbeddedDatabase
 from palace.local.home import Home
@@ -52,7 +43,7 @@ def is_due(lateness: float = 1) -> bool:
     if not settings.PALACE_BACKUP_HOURS:
         return False
     period = lateness * timedelta(hours=settings.PALACE_BACKUP_HOURS)
-    if any(abs(timezone.now() - each.taken_at) < period for each in list_backups(SCHEDULED)):
+    if any(abs(timezone.now() - each.taken_at) < period for each in backup.list_backups(SCHEDULED)):
         return False
     # Backups of a new, empty home would push out the backups of the palace that it replaces.
     return bool(what_is_stored())
@@ -60,7 +51,7 @@ def is_due(lateness: float = 1) -> bool:
 
 def start_if_due() -> Job | None:
     """Start the backup job if there is a backup to take or delete, and return the job."""
-    for folder in list_backup_folders():
+    for folder in backup.list_backup_folders():
         archive.delete_abandoned_drafts(folder)
     unfinished = _jobs_for(SCHEDULED).exclude(state=Job.State.DONE)
     if not (is_due() or list_expired() or unfinished.exists()) or jobs.failed_lately(BACKUP_JOB):
@@ -74,11 +65,11 @@ def start_if_due() -> Job | None:
 def run(job: Job, deadline: float) -> bool:
     """Run the backup job. It takes one slice however long, since a snapshot cannot be resumed."""
     if job.payload["occasion"] == MANUAL:
-        write_backup_to_folder(MANUAL)
+        backup.write_backup_to_folder(MANUAL)
         return True
     try:
         if is_due() or needs_replacement():
-            summary = back_up_automatically(
+            summary = backup.back_up_automatically(
                 SCHEDULED if settings.PALACE_BACKUP_HOURS else AFTER_ERASURE
             )
             for warning in summary.warnings:
@@ -133,7 +124,7 @@ def _list_automatic_copies() -> Iterator[Backup]:
         major = data.name.removeprefix("data-")
         if major.isdecimal() and database.data.exists() and int(major) < int(database.major):
             stopped_at = datetime.fromtimestamp(data.stat().st_mtime, UTC)
-            yield Backup(stopped_at, backup.BEFORE_UPGRADE, data)
+            yield Backup(stopped_at, BEFORE_UPGRADE, data)
 
 
 def _jobs_for(occasion: str) -> JobQuerySet:

@@ -12,7 +12,6 @@ from memories.errors import Conflict, PalaceError, Unavailable
 from memories.models import Job
 from palace.backups import backup
 from palace.database import readiness
-from palace.database.readiness import check_server, setup_error
 from palace.local.home import Home
 from palace.local.hook import spool
 from palace.local.processes import end_server
@@ -29,13 +28,13 @@ def migrate() -> None:
         readiness.refuse_newer(applied := readiness.applied_migrations(), "The database")
         if readiness.is_current(applied) or not readiness.pending_migrations():
             return
-        check_server()
+        readiness.check_server()
         if applied:
             _prepare_upgrade()
         try:
             readiness.migrate()
         except DatabaseError as error:
-            raise setup_error(error) from error
+            raise readiness.setup_error(error) from error
     _finish_upgrade()
 
 

@@ -62,6 +62,8 @@ def timeline(request: HttpRequest) -> HttpResponse:
         facts = facts.exclude(drawer__valid_from__gte=_start_of(until + DAY))
     shown = list(facts.order_by("-pk").values_list("pk", flat=True)[: FACTS_SHOWN + 1])
     latest = Fact.objects.filter(pk__in=shown[:FACTS_SHOWN]).select_related("drawer")
+    by_start = F("drawer__valid_from").asc(nulls_first=True)
+    in_order = latest.order_by("subject", "predicate_key", by_start)
     return render_page(
         request,
         "timeline",
@@ -70,14 +72,7 @@ def timeline(request: HttpRequest) -> HttpResponse:
         drawers=drawers[:MEMORIES_SHOWN],
         following=len(drawers) > MEMORIES_SHOWN and skip + MEMORIES_SHOWN,
         has_more_facts=len(shown) > FACTS_SHOWN,
-        **_lay_out_bars(
-            [
-                each.drawer
-                for each in latest.order_by(
-                    "subject", "predicate_key", F("drawer__valid_from").asc(nulls_first=True)
-                )
-            ]
-        ),
+        **_lay_out_bars([each.drawer for each in in_order]),
     )
 
 

@@ -67,10 +67,8 @@ def graph(request: HttpRequest) -> HttpResponse:
 
 def _entity_graph(scope: Scope, start: str) -> Graph:
     """Build the graph of facts. Entities with the same name in several wings are one node."""
-    entities, facts = (
-        Entity.objects.within(scope),
-        recallable_facts(scope).select_related("subject", "object", "drawer").order_by("-pk"),
-    )
+    entities = Entity.objects.within(scope)
+    facts = recallable_facts(scope).select_related("subject", "object", "drawer").order_by("-pk")
     if start and not entities.known_as(start).exists():
         partly = entities.filter(name__icontains=start).order_by(Length("name"), "pk").first()
         start = partly.name if partly else start

@@ -19,12 +19,7 @@ from memories.models.drawers import of_kinds
 from memories.serializers.drawers import KINDS
 from memories.text.dates import parse_moment
 from memories.text.terms import terms_of
-from palace.console.pages import (
-    ScopeForm,
-    browsable_drawers,
-    optional_choice,
-    render_page,
-)
+from palace.console.pages import ScopeForm, browsable_drawers, optional_choice, render_page
 from palace.context.search import WORTH_READING
 
 PAGE_SIZE, HITS_SHOWN = 30, 15
@@ -59,18 +54,15 @@ def browse(request: HttpRequest) -> HttpResponse:
     if until := form.given.get("until"):
         asked["before"] = str(until + timedelta(days=1))
         del asked["until"]
-    if "query" in asked and not status:
+    wing, is_recall = form.given.get("wing"), "query" in asked and not status
+    if is_recall:
         drawers, notes, following = *_run_search(request, asked), None
     else:
         if "query" in asked:
             notes = [_("Agents recall only what is in use, so this looks for the exact words.")]
-        rows = _list_drawers(form.given.get("wing"), asked, status)
+        rows = _list_drawers(wing, asked, status)
         drawers = list((rows.filter(pk__lt=cursor) if cursor else rows)[: PAGE_SIZE + 1])
-        drawers, following = (
-            drawers[:PAGE_SIZE],
-            len(drawers) > PAGE_SIZE and drawers[PAGE_SIZE - 1].pk,
-        )
-    wing = form.given.get("wing")
+        drawers, following = drawers[:PAGE_SIZE], len(drawers) > PAGE_SIZE and drawers[-2].pk
     return render_page(
         request,
         "memories",
@@ -78,7 +70,7 @@ def browse(request: HttpRequest) -> HttpResponse:
         form=form,
         drawers=drawers,
         notes=[*form.errors.get("query", ()), *form.errors.get("wing", ()), *notes],
-        is_recall="query" in asked and not status,
+        is_recall=is_recall,
         following=following,
         bulk_steps=[Move, corrections.Restore] if status else BULK_STEPS,
         wings=Wing.objects.all(),
@@ -94,12 +86,9 @@ def _run_search(request: HttpRequest, asked: dict[str, Any]) -> tuple[list[Any],
         reply = operate(request, "search", limit=HITS_SHOWN, min_score=WORTH_READING, **asked)
     except PalaceError as error:
         return [], [plain(str(error))]
-    found = Drawer.objects.with_places().in_bulk(
-        [hit["id"] for hit in reply["results"]], field_name="uid"
-    )
-    return [found[hit["id"]] for hit in reply["results"] if hit["id"] in found], list(
-        map(plain, reply["notes"])
-    )
+    ids = [hit["id"] for hit in reply["results"]]
+    found = Drawer.objects.with_places().in_bulk(ids, field_name="uid")
+    return [found[id] for id in ids if id in found], list(map(plain, reply["notes"]))
 
 
 def _list_drawers(wing: Wing | None, asked: dict[str, Any], status: str) -> QuerySet[Drawer]:

@@ -52,30 +52,18 @@ def review_wing(
     recent = drawers.filter(occurred_at__gte=oldest["occurred_at"]) if oldest else drawers
     proposals = decide.list_proposals(caller=caller, **where).order_by("-pk")
     families = curate.list_families(caller=caller, **where)
+    unfinished = checkpoints.checkpoints_within(scope).filter(checkpoint__finished=False)
     found: dict[str, list[Any]] = {
         "conflicts": list(conflicts.list_conflicts(caller=caller, **where)[:MOST_OF_EACH]),
         "proposals": list(proposals[:MOST_OF_EACH]),
         "commitments": list(drawers.commitments(OPEN).order_by("-pk")[:MOST_OF_EACH]),
         "problems": _first(_unsolved(recent)),
-        "blocked": [
-            c
-            for c in checkpoints.checkpoints_within(scope).filter(checkpoint__finished=False)[
-                :MOST_OF_EACH
-            ]
-            if _blockers(c)
-        ],
+        "blocked": [each for each in unfinished[:MOST_OF_EACH] if _blockers(each)],
         "decisions": _first(iter(_tagged(recent, Tag.DECISION))),
         "topics": _largest(families),
     }
-    page = Page(
-        budget,
-        notes=list(
-            _notes(
-                home.jobs.all(),
-                visits.due(visits.organisable_drawers(home.pk), home.pk, Visit.Step.COMPARE),
-            )
-        ),
-    )
+    unseen = visits.due(visits.organisable_drawers(home.pk), home.pk, Visit.Step.COMPARE)
+    page = Page(budget, notes=list(_notes(home.jobs.all(), unseen)))
     _fill(page, found)
     return found | {
         "wing": home.name,
@@ -88,11 +76,9 @@ def review_wing(
 
 def _tagged(drawers: QuerySet[Drawer], tag: str) -> list[Drawer]:
     noted = Visit.objects.filter(~Q(tags=[]), tags__contains=[tag])
-    latest = drawers.filter(pk__in=noted.values("drawer")).order_by("-occurred_at", "-pk")[
-        :LOOKED_AT
-    ]
+    latest = drawers.filter(pk__in=noted.values("drawer")).order_by("-occurred_at", "-pk")
     # It may have been corrected since it was noted.
-    return [each for each in latest if tag == SOLVED or tag in tagging.tags_of(each.words)]
+    return [x for x in latest[:LOOKED_AT] if tag == SOLVED or tag in tagging.tags_of(x.words)]
 
 
 def _unsolved(drawers: QuerySet[Drawer]) -> Iterator[Drawer]:

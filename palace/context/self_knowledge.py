@@ -42,11 +42,8 @@ def read_self_knowledge(
         drawer__world=scope.world,
         drawer__persona__in={"", scope.persona},
     )
-    versions = list(
-        dict.fromkeys(
-            [agent_version, *hypotheses.order_by("-pk").values_list("agent_version", flat=True)]
-        )
-    )
+    newest_first = hypotheses.order_by("-pk").values_list("agent_version", flat=True)
+    versions = list(dict.fromkeys([agent_version, *newest_first]))
     shown = versions if older_versions else versions[:1]
     cases = list(
         predictions.predictions_within(scope)
@@ -106,10 +103,8 @@ def _bearing_on(question: str, found: list[TrackRecord], scope: Scope) -> list[T
     own = replace(scope, kind=(Kind.HYPOTHESIS, Kind.PREDICTION))
     options = Options(limit=100, collapse=False, mmr_lambda=1, embedding_seconds=None)
     search = Search(question, options, lambda *_: {})
-    hits, asked = (
-        {hit.candidate.id: hit.score for hit in search.within(own)},
-        set(terms_of(question)),
-    )
+    hits = {hit.candidate.id: hit.score for hit in search.within(own)}
+    asked = set(terms_of(question))
 
     def bearing(record: TrackRecord) -> float:
         shared = asked.intersection(terms_of(f"{record.hypothesis.context} {record.drawer.text}"))

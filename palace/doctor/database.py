@@ -132,10 +132,8 @@ def _find_wrong_postings(drawers: list[Drawer]) -> dict[int, str]:
 
 def _terms_match(indexed: Iterable[str], drawer: Drawer) -> bool:
     """Whether the indexed terms are the drawer's. A passage also has its file's and headings'."""
-    own, terms = (
-        set(terms_of(drawer.text)),
-        {x for x in indexed if not x.startswith(postings.SIGNS)},
-    )
+    own = set(terms_of(drawer.text))
+    terms = {term for term in indexed if not term.startswith(postings.SIGNS)}
     return own <= terms if drawer.kind == Kind.PASSAGE else own == terms
 
 

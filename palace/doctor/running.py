@@ -27,7 +27,6 @@ from palace.backups import schedule
 from palace.doctor.findings import Finding, name_a_few, note
 from palace.local import processes
 from palace.local.home import Home
-from palace.local.processes import WORKER_CONNECTION_NAME
 from palace.local.server import ServerRecord, find_server, send_request
 
 HEALTH_SECONDS = 10
@@ -162,7 +161,7 @@ def _has_workers() -> bool:
         cursor.execute(
             "SELECT 1 FROM pg_stat_activity"
             " WHERE datname = current_database() AND starts_with(application_name, %s)",
-            [WORKER_CONNECTION_NAME],
+            [processes.WORKER_CONNECTION_NAME],
         )
         return bool(cursor.fetchone())
 

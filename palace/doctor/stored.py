@@ -14,7 +14,6 @@ from knowledge.models import Fact
 from memories.callers import COMMAND_LINE
 from memories.db import audit, originals
 from memories.drawers import store
-from memories.drawers.store import follow_up
 from memories.models import Drawer, Evidence, Kind, Source, Status
 from memories.models.drawers import HOLDING
 from palace.database.tables import snapshot
@@ -126,4 +125,4 @@ def _ids_by_key(drawers: QuerySet[Drawer]) -> dict[int, str]:
 
 def _mark_for_review(drawer_ids: list[int]) -> None:
     with audit.recording("flag_stale_drawers", COMMAND_LINE):
-        follow_up(drawer_ids)
+        store.follow_up(drawer_ids)

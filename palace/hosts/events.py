@@ -71,10 +71,8 @@ def capture(caller: Caller, event: Event, source: Source) -> tuple[Source, bool]
     if not (event.capture and (text := words_of(event)).strip()):
         return source, False
     if event.event == "reply":
-        origin, speaker = (
-            Origin.ASSISTANT,
-            HOSTS[event.host].assistant if event.host in HOSTS else "Assistant",
-        )
+        origin = Origin.ASSISTANT
+        speaker = HOSTS[event.host].assistant if event.host in HOSTS else "Assistant"
     else:
         origin, speaker = (Origin.OTHER_PERSON, "") if event.is_group else (Origin.USER, "User")
     turn = Turn(

@@ -26,7 +26,6 @@ from memories.wings.groups import group_wing_name
 from memories.wings.projects import known_wing, project_of
 from palace.hosts import events
 from palace.hosts.event import Event, EventInput
-from palace.hosts.events import host_event
 from palace.local.home import Home
 from palace.local.hook import spool
 from palace.tokens import LOCAL_CALLERS
@@ -82,7 +81,7 @@ def _mine_missed_sessions(home: Home) -> None:
 
 def _deliver(event: dict[str, Any]) -> None:
     fields = validated(EventInput, event)
-    retry_on_deadlock(partial(host_event, caller=LOCAL_CALLERS[Role.HOST], **fields))
+    retry_on_deadlock(partial(events.host_event, caller=LOCAL_CALLERS[Role.HOST], **fields))
 
 
 _TEXT_FIELDS = ("id", "event", "host", "session", "wing", "folder", "text", "transcript")

@@ -117,9 +117,8 @@ class ItemStore:
 
     def _drop_unwanted(self, items: list[Item]) -> list[Item]:
         """Leave out and report the items that are erased, empty, or from an excluded folder."""
-        erased = self.erased_among(item.uid for item in items) | self._find_items_with_erased_words(
-            items
-        )
+        erased = self._find_items_with_erased_words(items)
+        erased |= self.erased_among(item.uid for item in items)
         allowed = []
         for item in items:
             if item.uid in erased:

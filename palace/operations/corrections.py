@@ -5,8 +5,6 @@ from memories.corrections import correct, move, review, rollback, status
 from memories.erasure import erase
 from memories.recall import lookup
 from memories.serializers import corrections, drawers
-from memories.serializers.corrections import ErasedSerializer, PreviewSerializer
-from memories.serializers.drawers import IdInput
 from memories.serializers.wings import WingNameInput
 from palace.operations.operation import Operation
 
@@ -132,30 +130,30 @@ OPERATIONS = {
     ),
     "preview_drawer_erasure": Operation(
         function=erase.preview_drawer,
-        input=IdInput,
-        output=PreviewSerializer,
+        input=drawers.IdInput,
+        output=corrections.PreviewSerializer,
         least_role=Role.OWNER,
         route="GET /drawers/<str:id>/erasure",
     ),
     "erase_drawer": Operation(
         function=erase.erase_drawer,
-        input=IdInput,
-        output=ErasedSerializer,
+        input=drawers.IdInput,
+        output=corrections.ErasedSerializer,
         least_role=Role.OWNER,
         route="DELETE /drawers/<str:id>",
         writes=True,
     ),
     "preview_source_erasure": Operation(
         function=erase.preview_source,
-        input=IdInput,
-        output=PreviewSerializer,
+        input=drawers.IdInput,
+        output=corrections.PreviewSerializer,
         least_role=Role.OWNER,
         route="GET /sources/<str:id>/erasure",
     ),
     "erase_source": Operation(
         function=erase.erase_source,
-        input=IdInput,
-        output=ErasedSerializer,
+        input=drawers.IdInput,
+        output=corrections.ErasedSerializer,
         least_role=Role.OWNER,
         route="DELETE /sources/<str:id>",
         writes=True,
@@ -163,14 +161,14 @@ OPERATIONS = {
     "preview_wing_erasure": Operation(
         function=erase.preview_wing,
         input=WingNameInput,
-        output=PreviewSerializer,
+        output=corrections.PreviewSerializer,
         least_role=Role.OWNER,
         route="GET /wings/<path:wing>/erasure",
     ),
     "erase_wing": Operation(
         function=erase.erase_wing,
         input=WingNameInput,
-        output=ErasedSerializer,
+        output=corrections.ErasedSerializer,
         least_role=Role.OWNER,
         route="DELETE /wings/<path:wing>",
         writes=True,

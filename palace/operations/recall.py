@@ -4,7 +4,6 @@ from memories.callers import Role
 from memories.drawers.conversations import record_conversation
 from memories.drawers.notes import add_drawer
 from memories.recall import lookup
-from memories.recall.lookup import read_lines
 from memories.serializers import drawers
 from palace.context import identity, search, wake_up
 from palace.context import serializers as context_io
@@ -71,7 +70,7 @@ OPERATIONS = {
         route="GET /drawers/<str:id>/context",
     ),
     "read_lines": Operation(
-        function=read_lines,
+        function=lookup.read_lines,
         input=drawers.LinesInput,
         output=drawers.LinesSerializer,
         least_role=Role.AGENT,

@@ -13,7 +13,6 @@ from palace import startup
 from palace.local import processes
 from palace.local.config import Config
 from palace.local.home import Home, ensure_private_folder
-from palace.local.processes import end_server
 from palace.local.server import ServerRecord, find_server, hold_server_lock, publish_record
 from palace.server.children import WebProcess
 
@@ -32,7 +31,7 @@ def serve(
             signal.signal(stop_signal, signal.default_int_handler)
     if other := find_server(home):
         if other.is_outdated or (other.is_detached and not detached):
-            end_server(other)
+            processes.end_server(other)
         elif detached:
             return
     with hold_server_lock(home), suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -66,7 +65,7 @@ def stop(home: Home) -> bool:
     from palace.database.embedded import EmbeddedDatabase  # late, so that `serve` starts sooner
 
     if server := find_server(home):
-        end_server(server)
+        processes.end_server(server)
     home.last_start.unlink(missing_ok=True)  # so that a hook may start the next one at once
     return any([server, processes.end_spawned(home), EmbeddedDatabase(home).stop()])
 

@@ -44,10 +44,8 @@ def plan_openclaw(connection: Connection) -> list[Edit]:
     allowed = _get_setting("plugins", "allow")
 
     def connect(settings: Settings) -> None:
-        entries, slots = (
-            ensure_nested(settings, "plugins", "entries"),
-            ensure_nested(settings, "plugins", "slots"),
-        )
+        entries = ensure_nested(settings, "plugins", "entries")
+        slots = ensure_nested(settings, "plugins", "slots")
         config = ensure_nested(entries, NAME, "config")
         set_member(
             settings, ["plugins", "load", "paths"], str(folder), present=not connection.remove
@@ -108,11 +106,9 @@ def list_workspaces(connection: Connection) -> dict[Path, str]:
         wings.setdefault(
             folder, connection.wing if name == default else f"{connection.wing}:{name}"
         )
-    return (
-        {connection.project: wings.get(connection.project, connection.wing)}
-        if connection.project
-        else wings
-    )
+    if project := connection.project:
+        return {project: wings.get(project, connection.wing)}
+    return wings
 
 
 def note_watched(folder: Path) -> None:
@@ -142,11 +138,8 @@ def list_channels_without_owner() -> list[str]:
 
 def name_owner_setting() -> str:
     """Return the dotted name of the setting that lists the owner's sender ids."""
-    return (
-        ".".join([*_PLUGIN_CONFIG, "owners"])
-        if _get_setting(*_PLUGIN_CONFIG, "owners")
-        else "commands.ownerAllowFrom"
-    )
+    own = (*_PLUGIN_CONFIG, "owners")
+    return ".".join(own) if _get_setting(*own) else "commands.ownerAllowFrom"
 
 
 def explain_missing_owner() -> str:

@@ -16,7 +16,7 @@ from memories.text.masking import masked_object
 from memories.text.storable import checked_name, digest, path_text
 from memories.wings.projects import wing_of_folder
 from palace.imports.eventmem import files
-from palace.imports.eventmem.files import Event, read_event
+from palace.imports.eventmem.files import Event
 from palace.imports.importer import Importer
 from palace.imports.items import (
     IMPORT_REASON,
@@ -64,9 +64,10 @@ class EventmemImporter(Importer):
         yield from self.compare(items.values())
 
     def _read_events(self) -> None:
+        notes = self.report.notes
         for file in files.read_event_files(self.folder, self.report):
             try:
-                event = read_event(file.data)
+                event = files.read_event(file.data)
             except Unreadable as error:
                 self.report.leave_out(
                     clean_text(f"{file.path}: {error}"), "unreadable", Category.EVENTS
@@ -78,13 +79,9 @@ class EventmemImporter(Importer):
                 self.report.leave_out(f"{file.path} (see {first_file.path})", cause)
             elif first is event:
                 if event.damage:
-                    self.report.notes["Imported, but damaged"].append(
-                        f"{file.path}: {event.damage}"
-                    )
+                    notes["Imported, but damaged"].append(f"{file.path}: {event.damage}")
                 if not event.occurred_at:
-                    self.report.notes[
-                        "Imported without a date, because the id is not a time"
-                    ].append(file.path)
+                    notes["Imported without a date, because the id is not a time"].append(file.path)
 
     def _build_items(self, archived: set[str]) -> Iterator[tuple[str, Item]]:
         taken = self._ids_of_other_projects()

@@ -120,10 +120,8 @@ def _build_passage(row: Row, file: SourceFile, count_before: int) -> Item:
     """
     origin = Origin.ASSISTANT if row.get_text("role") == "assistant" else Origin.DOCUMENT
     item = _build_item(row, Category.DRAWERS, Kind.PASSAGE, origin)
-    index, lines = (
-        row.get_number("chunk_index"),
-        [row.get_number("line_start"), row.get_number("line_end")],
-    )
+    index = row.get_number("chunk_index")
+    lines = [row.get_number("line_start"), row.get_number("line_end")]
     item.file = file
     item.fields["position"] = count_before if index is None else min(int(index), 2**30)
     item.fields["locator"] = {"lines": [int(n or 0) for n in lines]} if all(lines) else {}

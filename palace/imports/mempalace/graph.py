@@ -164,10 +164,8 @@ def create_entities(entities: Mapping[str, GraphEntity], wing: str, item_store: 
     """Create the entities that no fact names."""
     report = item_store.report
     for id, entity in entities.items():
-        uid, name = (
-            substitute_id(f"entity {id}"),
-            clean_text(entity.name)[: limits.ENTITY_CHARACTERS],
-        )
+        uid = substitute_id(f"entity {id}")
+        name = clean_text(entity.name)[: limits.ENTITY_CHARACTERS]
         if not Entity.objects.filter(uid=uid).exists():
             if item_store.erased_among([uid]):
                 report.leave_out(uid, ERASED, Category.ENTITIES)
@@ -278,19 +276,13 @@ def _find_citable_drawer(id: str) -> Drawer | None:
     drawer = Drawer.objects.filter(uid=usable_id(whole_id(id))).first()
     if drawer and drawer.left_source:
         drawer = drawer.superseded_by
-    is_citable = drawer and (drawer.status, drawer.world, drawer.persona) == (
-        Status.ACTIVE,
-        REAL_WORLD,
-        "",
-    )
-    return drawer if is_citable else None
+    citable = (Status.ACTIVE, REAL_WORLD, "")
+    return drawer if drawer and (drawer.status, drawer.world, drawer.persona) == citable else None
 
 
 def _build_tunnel(uid: str, record: dict[str, Any]) -> Tunnel:
-    (start, from_drawer), (end, to_drawer) = (
-        _find_tunnel_end(record.get("source")),
-        _find_tunnel_end(record.get("target")),
-    )
+    start, from_drawer = _find_tunnel_end(record.get("source"))
+    end, to_drawer = _find_tunnel_end(record.get("target"))
     if start == end:
         raise InvalidInput("Both of its ends are the same room.")
     return Tunnel(
@@ -310,6 +302,5 @@ def _find_tunnel_end(end: Any) -> tuple[Room, Drawer | None]:
     if not (wing := Wing.objects.named(name := clean_name(end.get("wing"), ""))):
         raise InvalidInput(f"There is no wing {name!r}.")
     id = usable_id(whole_id(str(end.get("drawer_id") or "")))
-    return get_or_create_room(wing, room), wing.drawers.filter(
-        uid=id, world=REAL_WORLD, persona=""
-    ).first()
+    drawer = wing.drawers.filter(uid=id, world=REAL_WORLD, persona="").first()
+    return get_or_create_room(wing, room), drawer

@@ -18,7 +18,6 @@ from palace.context.identity import identity_file, identity_text, set_identity
 from palace.imports.importer import Importer, compare_text
 from palace.imports.items import Item, ItemStore, clean_text
 from palace.imports.mempalace import drawers, graph, home
-from palace.imports.mempalace.home import open_copy, remove_leftover_copies
 from palace.imports.report import Category, Report
 
 DERIVED = "derived from the drawers"
@@ -43,13 +42,11 @@ class MemPalaceImporter(Importer):
         even_erased: bool = False,
     ) -> None:
         super().__init__(dry_run=dry_run, even_erased=even_erased)
-        self.layout, self.facts_wing = (
-            home.find_layout(folder, other_half),
-            checked_name(facts_wing),
-        )
+        self.layout = home.find_layout(folder, other_half)
+        self.facts_wing = checked_name(facts_wing)
 
     def work(self) -> Iterator[int]:
-        remove_leftover_copies()
+        home.remove_leftover_copies()
         with ExitStack() as stack:
             # Open everything first, so that a damaged file stops the import before any write.
             store = self._open_store(stack)
@@ -84,7 +81,7 @@ class MemPalaceImporter(Importer):
         if not (path := self.layout.store):
             return None
         self.report.read.append(str(path))
-        database = stack.enter_context(open_copy(path, home.STORE_TABLES))
+        database = stack.enter_context(home.open_copy(path, home.STORE_TABLES))
         return home.DrawerStore(path, database, self.layout.collection)
 
     def _report_other_parts(self, store: home.DrawerStore | None) -> None:
