@@ -102,9 +102,9 @@ def upgrade(
     from palace.backups import postgres_upgrade
 
     if settings.PALACE_EMBEDDED_DATABASE and postgres_upgrade.is_needed(home := Home.current()):
-        crossed = postgres_upgrade.upgrade_postgres(home, old_programs)
-        say(f"The old database is backed up in {crossed.backup}.")
-        say(f"Once you have checked your palace, you may delete {crossed.old_data}.")
+        upgraded = postgres_upgrade.upgrade_postgres(home, old_programs)
+        say(f"The old database is backed up in {upgraded.backup}.")
+        say(f"Once you have checked your palace, you may delete {upgraded.old_data}.")
     startup.prepare()
     show(f"The database is up to date for Palace {__version__}.")
 

@@ -89,9 +89,8 @@ class _Group(TyperGroup):
         _write_page(self, ctx, formatter, sections)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if (
-            not args and not self.invoke_without_command
-        ):  # Typer's `no_args_is_help` would print to stderr, which a pager misses
+        # Typer's `no_args_is_help` would print to stderr, which a pager misses.
+        if not args and not self.invoke_without_command:
             print(ctx.get_help())
             ctx.exit(2)
         return super().parse_args(ctx, args)

@@ -196,11 +196,11 @@ def _show_import_report(report: Report, seconds: float, *, verbose: bool) -> Non
         show(f"Wings: {', '.join(sorted(report.wings))}")
     show("Compared with the original:")
     rows: list[tuple[str, ...]] = [("", "There", "Added", "Updated", "In Palace now")]
-    for sort in filter(report.verdicts.__contains__, Category):
-        verdicts = report.verdicts[sort]
-        counts = (verdicts.total(), report.added[sort], report.updated[sort])
+    for category in filter(report.verdicts.__contains__, Category):
+        verdicts = report.verdicts[category]
+        counts = (verdicts.total(), report.added[category], report.updated[category])
         found = format_counts({str(each): verdicts[each] for each in Verdict})
-        rows.append((sort, *(f"{count:,}" for count in counts), found))
+        rows.append((category, *(f"{count:,}" for count in counts), found))
     show_table(rows, "  ")
 
     most = None if verbose else FAULTS_SHOWN

@@ -124,7 +124,7 @@ def review_queues() -> list[Queue]:
             *on_drawers,
             [corrections.UseNewWords, corrections.KeepCorrection, corrections.Reword],
             in_doubt.filter(doubt=Doubt.REPEATS),
-            _correction_and_file,
+            _correction_and_new_words,
         ),
         Queue(
             "conflicts",
@@ -182,7 +182,7 @@ def _evidence_then_and_now(drawer: Any) -> list[Sides]:
     return sides
 
 
-def _correction_and_file(drawer: Drawer) -> list[Sides]:
+def _correction_and_new_words(drawer: Drawer) -> list[Sides]:
     return [
         Sides(_("Your correction"), each.text, _("The new words"), drawer.text)
         for each in corrections_against(drawer)

@@ -1,1 +1,1 @@
-"""Memory as an agent receives it: the layers L0 to L3, as text within a token budget."""
+"""Memory as an agent receives it: briefings, recaps and search results, within a token budget."""

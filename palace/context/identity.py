@@ -1,4 +1,4 @@
-"""L0: who the agent is, and who it works for. It is the owner's own text, in identity.txt."""
+"""Who the agent is, and who it works for. It is the owner's own text, in identity.txt."""
 
 from pathlib import Path
 

@@ -14,7 +14,7 @@ from palace.context.search import RECALL_TOKENS
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """The fields of `serializers.EventInput`."""
+    """The fields of `EventInput`."""
 
     id: str
     event: str

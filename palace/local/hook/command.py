@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 INPUT_SECONDS = 2
 REPLY_SECONDS = 3
-COLD_START_SECONDS = 7  # unless `--wait` says that the host allows a hook more than 10
+COLD_START_SECONDS = 7  # for a server to start, unless `--wait` gives another time
 SESSION_END_SECONDS = 0.5  # hosts give a session's end little more than a second
 CLEANUP_SECONDS = 2
 # Masking a longer text may outlast the time limit, so a child process spools it.
