@@ -93,7 +93,7 @@ def _describe_commands(words: str, command: Any) -> Iterator[Entry]:
         if not command.invoke_without_command:
             return
     usage, parameters = [words], []
-    for each in (each for each in command.params if not each.hidden):
+    for each in command.params:
         kind = each.type_descriptor.annotation
         choices = [
             member.value

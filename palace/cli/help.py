@@ -127,7 +127,7 @@ def _write_page(
     for each in parameters:
         if each.param_type_name == "argument":
             arguments.append((_name_argument(each).strip("[]."), _describe_parameter(each)))
-        elif not each.hidden:
+        else:
             options.append((_name_option(each), _describe_parameter(each)))
     options.append(("-h, --help", "Show this help."))
     for heading, rows in {"Arguments": arguments, **subcommands, "Options": options}.items():

@@ -61,7 +61,6 @@ def serve(
             help="Run only one part, when several machines share PALACE_DATABASE_URL.",
         ),
     ] = None,
-    detached: Annotated[bool, typer.Option("--detached", hidden=True)] = False,
 ) -> None:
     """Run Palace's server until you press Ctrl-C.
 
@@ -72,7 +71,7 @@ def serve(
 
     home = Home.current().create()
     port = Config(home).port if port is None else port
-    lifecycle.serve(home, host, port, only=only, detached=detached)
+    lifecycle.serve(home, host, port, only=only)
 
 
 def stop() -> None:

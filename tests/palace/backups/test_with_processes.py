@@ -104,7 +104,7 @@ def test_a_killed_restore_keeps_nothing_says_so_and_can_be_repeated(palace, real
     assert json.loads(status.stdout)["drawers"] == 0
     assert "was cut short" in status.stderr
     assert "was cut short" in faults(palace)
-    assert "was cut short" in palace.refusal("serve", "--detached", "--port", 0)
+    assert "was cut short" in palace.refusal("serve", "--detached", PALACE_PORT="0")
 
     assert "resume-sending" in palace.attempt("restore", BACKUP).stderr
     assert len(palace.drawers()) == drawers_in(BACKUP)

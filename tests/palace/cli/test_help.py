@@ -70,9 +70,7 @@ def test_every_command_takes_h_and_shows_no_python_types(page):
 
 def test_every_argument_and_option_is_described():
     parameters = [(words, each) for words, command in walk() for each in command.params]
-    assert [
-        (words, each.name) for words, each in parameters if not (each.help or each.hidden)
-    ] == []
+    assert [(words, each.name) for words, each in parameters if not each.help] == []
 
 
 def test_flags_take_no_value_and_other_options_name_theirs(page):
