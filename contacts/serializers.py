@@ -12,7 +12,7 @@ from rest_framework import serializers
 
 from contacts.holds import Hold
 from contacts.models import Attempt, Channel, ContactKind, Delivery, Outcome, Policy, Task
-from contacts.receipts import outlook_of
+from contacts.outlook import outlook_of
 from contacts.recurrence import Recurrence
 from contacts.times import EXAMPLES
 from memories import limits

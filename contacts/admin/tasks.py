@@ -18,8 +18,8 @@ from contacts.models import (
     Suggestion,
     Task,
 )
+from contacts.outlook import outlook_of
 from contacts.policies import GENERAL_WING
-from contacts.receipts import outlook_of
 from contacts.recurrence import Recurrence
 from memories.admin.actions import RARE, ActionForm, ActionFormAdmin
 from memories.admin.base import HistoryAdmin, ReadOnlyAdmin, render_links

@@ -17,7 +17,7 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext_lazy as _
 
 from contacts.models import CalendarFeed, Task
-from contacts.receipts import outlook_of
+from contacts.outlook import outlook_of
 from contacts.recurrence import Recurrence
 from knowledge import queries
 from knowledge.models import Entity, Fact

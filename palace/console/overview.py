@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from contacts import notices
 from contacts.models import Channel, Task
-from contacts.receipts import outlook_of
+from contacts.outlook import outlook_of
 from memories.errors import PalaceError
 from memories.models import Capture, Drawer, Job, Kind, Origin, Source, Statement, Wing
 from memories.models.jobs import job_name

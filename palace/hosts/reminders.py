@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from contacts import notices
 from contacts.models import Notice, Task
-from contacts.receipts import outlook_of
+from contacts.outlook import outlook_of
 from contacts.recurrence import Recurrence
 from memories.callers import Caller
 from memories.models import Source
