@@ -81,7 +81,7 @@ def begin_attempt(task_id: int, policy: Policy, *, claiming: bool = False) -> De
     if hold == Hold.PAUSED and task.due_at <= now:
         notices.post(task, Notice.Kind.UNDELIVERED, task.due_at, PAUSED)
     if hold != Hold.SENDING and not claiming:
-        # A held task is checked daily, by which `clock.put_right` can tell a time that is wrong.
+        # A held task is checked daily, so `clock.put_right` knows that a later check is wrong.
         at = at and min(at, max(now + DAY, task.due_at))
         changes = (at, task.due_at, task.expires_at, task.series.after(max(now, task.due_at)))
         later = [moment for moment in changes if moment and moment > now]
@@ -139,11 +139,7 @@ def close_delivery(delivery: Delivery, state: Delivery.State, wording: str = "")
     else:
         task.notices.filter(kind=Notice.Kind.UNDELIVERED, due_at__lte=delivery.due_at).delete()
 
-    waiting = (
-        (Task.State.SCHEDULED, Task.State.PAUSED)
-        if was_open
-        else (Task.State.UNCERTAIN, Task.State.FAILED)
-    )
+    waiting = Task.UPCOMING if was_open else (Task.State.UNCERTAIN, Task.State.FAILED)
     if (
         state == Delivery.State.WITHDRAWN
         or task.due_at != delivery.due_at
@@ -294,14 +290,7 @@ def _store_sent_message(delivery: Delivery, wording: str = "") -> None:
         occurred_at=delivery.reached_at,
     )
     # The message was sent even if its memory is corrected later, so only erasure follows this link.
-    origin_drawer = task.drawer
-    links = (
-        [
-            Evidence(
-                relation=Relation.STEMS_FROM, cited=origin_drawer, revision=origin_drawer.revision
-            )
-        ]
-        if origin_drawer
-        else []
-    )
+    links = []
+    if memory := task.drawer:
+        links.append(Evidence(relation=Relation.STEMS_FROM, cited=memory, revision=memory.revision))
     store_with_evidence(delivery.drawer, links, reason="Sent")

@@ -77,7 +77,7 @@ def update_policy(
     """Change a contact policy. Its tasks are checked again, and repeating tasks keep their local
     time if the time zone changes."""
     policy = _lock(get_policy(caller=caller, id=id))
-    tasks = policy.tasks.filter(state__in=[Task.State.SCHEDULED, Task.State.PAUSED])
+    tasks = policy.tasks.filter(state__in=Task.UPCOMING)
     to_reschedule = []
     if fields.get("timezone", policy.timezone) != policy.timezone:
         repeating = tasks.exclude(recurrence=Recurrence.NONE).filter(due_at__gt=timezone.now())

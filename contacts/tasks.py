@@ -146,7 +146,7 @@ def pause(
     *, caller: Caller, id: str, expected_revision: int | None = None, reason: str = "Paused"
 ) -> Task:
     """Pause a contact task until it is resumed."""
-    task = _lock_in_state(caller, id, expected_revision, Task.State.SCHEDULED, Task.State.PAUSED)
+    task = _lock_in_state(caller, id, expected_revision, *Task.UPCOMING)
     if task.state != Task.State.PAUSED:
         task.revise(reason, state=Task.State.PAUSED)
     return get_task(caller=caller, id=task.uid)
@@ -240,7 +240,7 @@ def snooze(
     if task.expires_at and task.expires_at <= due_at:
         raise InvalidInput("until: The task expires before then. Edit its `expires_at` first.")
     deliveries.withdraw(task)
-    is_waiting = task.state in (Task.State.SCHEDULED, Task.State.PAUSED)
+    is_waiting = task.state in Task.UPCOMING
     sent_lately = timing.sent_since(task, now - timing.JUST_SENT).count()
     is_put_off = 0 < sent_lately <= MOST_SNOOZES or (is_waiting and due_at >= task.due_at)
     task.state, task.due_at = task.state if is_waiting else Task.State.SCHEDULED, due_at

@@ -21,13 +21,11 @@ from memories.text.periods import day_named
 EXAMPLES = "22:05, 2026-03-14 9:30, in 2 days, next Friday 9am or 明早八点"
 USUAL_HOUR = 9  # for a day that is named in words, with no time
 
-_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
-_NUMBERS = {word: n for n, word in enumerate(_ONES.split(), 1)}
-_NUMBERS |= {"sixteen": 16, "seventeen": 17, "eighteen": 18, "nineteen": 19}
+_ONES = "one two three four five six seven eight nine".split()
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
+_NUMBERS = {word: n for n, word in enumerate(_ONES + _TEENS, 1)}
 _NUMBERS |= {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90}
-_NUMBER = re.compile(
-    rf"\b({'|'.join(_NUMBERS)})(?:(?<=ty)[ -]({'|'.join(_ONES.split()[:9])}))?\b", re.ASCII
-)
+_NUMBER = re.compile(rf"\b({'|'.join(_NUMBERS)})(?:(?<=ty)[ -]({'|'.join(_ONES)}))?\b", re.ASCII)
 _HAN_DIGITS = "零一二三四五六七八九"
 _HAN_NUMBER = re.compile(f"[{_HAN_DIGITS}]?十[{_HAN_DIGITS}]?|零?[{_HAN_DIGITS}]")
 _HAN_WEEKDAY = re.compile(r"((?:周|星期|礼拜)[一二三四五六日天])")

@@ -29,7 +29,7 @@ def snoozed(task: Task, minutes: int, now: datetime) -> datetime:
     A repeating task moves on as soon as it is sent. If its last message is nearer than its next,
     the last one is meant.
     """
-    is_waiting = task.state in (Task.State.SCHEDULED, Task.State.PAUSED) and task.due_at > now
+    is_waiting = task.state in Task.UPCOMING and task.due_at > now
     has_moved_on = task.series.latest(task.due_at) == task.due_at
     just_came = has_moved_on and sent_since(task, now - min(task.due_at - now, JUST_SENT)).exists()
     return (task.due_at if is_waiting and not just_came else now) + timedelta(minutes=minutes)
@@ -75,7 +75,7 @@ def without_unchanged(task: Task, changes: dict[str, str]) -> dict[str, str]:
     same = {
         name for name in ("recurrence", "lunar_date") if changes.get(name) == getattr(task, name)
     }
-    is_waiting = task.state in (Task.State.SCHEDULED, Task.State.PAUSED)
+    is_waiting = task.state in Task.UPCOMING
     if is_waiting and "due_at" in changes:
         same |= {"due_at"} if time_for(task, "due_at", changes["due_at"]) == task.due_at else set()
     return {name: value for name, value in changes.items() if name not in same}

@@ -8,10 +8,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from contacts.models import (
-    Delivery,
-    Uncertain,
-)
+from contacts.models import Delivery, Uncertain
 from memories.admin.actions import ActionForm, ActionFormAdmin
 from memories.admin.base import ReadOnlyAdmin
 from memories.admin.fields import OneOfField
@@ -58,7 +55,7 @@ class DeliveryAdmin(ActionFormAdmin, ReadOnlyAdmin):
         "policy",
         "drawer",
         "uid",
-        "receipts",
+        "attempt_list",
     ]
 
     @admin.display(description=_("message"))
@@ -66,7 +63,7 @@ class DeliveryAdmin(ActionFormAdmin, ReadOnlyAdmin):
         return delivery.text
 
     @admin.display(description=_("attempts"))
-    def receipts(self, delivery: Delivery) -> str:
+    def attempt_list(self, delivery: Delivery) -> str:
         rows = (
             (
                 f"{timezone.localtime(each.started_at):%Y-%m-%d %H:%M:%S}",

@@ -7,11 +7,7 @@ from django.contrib import admin
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from contacts.models import (
-    Channel,
-    ContactKind,
-    Policy,
-)
+from contacts.models import Channel, ContactKind, Policy
 from contacts.serializers import TermsSerializer
 from memories.admin.actions import RARE, ActionForm, ActionFormAdmin
 from memories.admin.base import HistoryAdmin, ReadOnlyAdmin

@@ -11,13 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from contacts import notices
 from contacts.holds import Hold
-from contacts.models import (
-    ContactKind,
-    Notice,
-    Policy,
-    Suggestion,
-    Task,
-)
+from contacts.models import ContactKind, Notice, Policy, Suggestion, Task
 from contacts.outlook import outlook_of
 from contacts.policies import GENERAL_WING
 from contacts.recurrence import Recurrence
@@ -219,9 +213,7 @@ class StateFilter(admin.SimpleListFilter):
         # A task's own page posts its actions to this list, whatever the task's state.
         if self.value() == "all" or request.method == "POST":
             return tasks
-        return tasks.filter(
-            state__in=[self.value()] if self.value() else [Task.State.SCHEDULED, Task.State.PAUSED]
-        )
+        return tasks.filter(state__in=[self.value()] if self.value() else Task.UPCOMING)
 
 
 @admin.register(Task)

@@ -86,6 +86,7 @@ class Task(PublicModel):
         COMPLETED = "completed", _("Completed")
         CANCELLED = "cancelled", _("Cancelled")
 
+    UPCOMING = (State.SCHEDULED, State.PAUSED)
     FINAL = (State.COMPLETED, State.CANCELLED)
 
     policy = models.ForeignKey(
