@@ -84,19 +84,14 @@ def read_entries(
 
 
 def lock_predecessor(caller: Caller, successor: Drawer, uid: str) -> list[Drawer]:
-    """Lock the drawer that `supersedes` names. Returns it in a list, which is empty without an
-    id."""
+    """Lock the drawer that `supersedes` names, if any, and return it in a list."""
     try:
         named = lock_drawers(caller, uid) if uid else []
     except NotFound as error:
         raise InvalidInput(f"supersedes: {error}") from None
     require_holding(caller, named)
     for each in named:
-        if (each.kind, each.world, each.persona) != (
-            successor.kind,
-            successor.world,
-            successor.persona,
-        ):
+        if any(getattr(each, n) != getattr(successor, n) for n in ("kind", "world", "persona")):
             raise InvalidInput(
                 f"supersedes: {uid} is not a {successor.kind} of this world and persona."
             )

@@ -107,10 +107,8 @@ def _calibration_bins(cases: Sequence[Case]) -> list[Bin]:
     bins = []
     for low, high in pairwise(BIN_EDGES):
         if held := [each for each in cases if (low or -1) < each.probability <= high]:
-            expected, came = (
-                fmean(each.probability for each in held),
-                fmean(each.outcome for each in held),
-            )
+            expected = fmean(each.probability for each in held)
+            came = fmean(each.outcome for each in held)
             bins.append(Bin(low, high, len(held), expected, came))
     return bins
 
@@ -125,8 +123,7 @@ def _confidence_interval(gains: Sequence[float]) -> tuple[float, float] | None:
 
 @lru_cache(maxsize=1000)
 def _critical_t(freedom: int) -> float:
-    """Find the critical value by bisection. SciPy would be a large dependency for this one
-    number."""
+    """Find the critical value by bisection. SciPy would be a large dependency for one number."""
     low, high = 0.0, math.pi / 2
     for _ in range(50):
         angle = (low + high) / 2

@@ -103,11 +103,7 @@ class _Statement:
 
 
 @transaction.atomic
-def add_fact(
-    *,
-    caller: Caller,
-    **given: Unpack[FactFields],
-) -> Fact:
+def add_fact(*, caller: Caller, **given: Unpack[FactFields]) -> Fact:
     """Store a fact. Stating the same fact again returns the existing one, with any new evidence
     added. A fact that overlaps another value of a single-valued predicate is held for review, and
     the reply names the conflict."""

@@ -231,7 +231,7 @@ class Family(Shelf):
         constraints = [
             one_of("family", "state", Shelf.State),
             models.CheckConstraint(
-                condition=~Q(merged_into=models.F("id")), name="family_is_merged_into_another"
+                condition=~Q(merged_into=F("id")), name="family_is_merged_into_another"
             ),
         ]
 
@@ -268,16 +268,15 @@ class Verdict(models.TextChoices):
 
 class ProposalQuerySet(models.QuerySet["Proposal"]):
     def open(self) -> "ProposalQuerySet":
-        """Keep the undecided proposals whose drawers both still hold, unchanged and in one
-        place."""
+        """Keep the undecided proposals whose drawers still hold, unchanged and in one place."""
         return self.filter(
             state=Proposal.State.OPEN,
             first__status__in=HOLDING,
             second__status__in=HOLDING,
             first_hash=MD5("first__text"),
             second_hash=MD5("second__text"),
-            second__wing=models.F("first__wing"),
-            second__world=models.F("first__world"),
+            second__wing=F("first__wing"),
+            second__world=F("first__world"),
         ).filter(
             *(
                 Q(**{f"{side}__valid_to": None}) | Q(**{f"{side}__valid_to__gt": timezone.now()})
@@ -322,9 +321,7 @@ class Proposal(PublicModel):
         verbose_name_plural = _("proposals")
         constraints = [
             one_of("proposal", "verdict", Verdict),
-            models.CheckConstraint(
-                condition=~Q(first=models.F("second")), name="proposal_is_of_two"
-            ),
+            models.CheckConstraint(condition=~Q(first=F("second")), name="proposal_is_of_two"),
         ]
 
     def __str__(self) -> str:

@@ -15,8 +15,7 @@ from memories.models import Drawer
 
 
 class DrawerDetailAdmin(ActionFormAdmin, ReadOnlyAdmin):
-    """For a model that adds fields to a drawer. History and corrections are on the drawer's
-    page."""
+    """For a model that adds fields to a drawer. The drawer's own page has its history."""
 
     list_select_related = ["drawer__wing", "drawer__room"]
     search_fields = ["drawer__text"]

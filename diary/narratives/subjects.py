@@ -21,8 +21,6 @@ from memories.text.dates import parse_period
 from memories.text.terms import is_unspaced
 from memories.wings.manage import find_wing
 
-USER = "user"
-
 INSTRUCTIONS: dict[str, str] = {
     Form.CONVERSATION: (
         "Summarise this conversation or document: what it was about, what was "
@@ -89,8 +87,7 @@ class Subject:
         return str(_get_subject_row(self.form, self.subject))
 
     def drawer_ids(self) -> list[int]:
-        """Return the drawers to read: oldest first, or in a volume's or conversation's own
-        order."""
+        """Return the drawers to read: oldest first, or in a volume's or conversation's order."""
         if self.form == Form.VOLUME:
             entries = volumes.resolve_entries(_get_subject_row(self.form, self.subject))
             ids = [pk for entry in entries for pk in entry.drawer_ids]
@@ -139,7 +136,7 @@ class Subject:
         return self._about_person()
 
     def _about_person(self) -> Q:
-        if self.subject.casefold() == USER:
+        if self.subject.casefold() == Origin.USER:
             return Q(origin=Origin.USER)
         entities = Entity.objects.within(self._scope()).known_as(self.subject)
         names = {self.subject, *(name for each in entities for name in (each.name, *each.aliases))}

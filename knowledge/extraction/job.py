@@ -124,15 +124,13 @@ def _find_items(endpoint: Endpoint, parts: Parts) -> list[store.Finding]:
     except CutOff:
         if len(parts) == 1:
             raise
-        return _find_items(endpoint, parts[: len(parts) // 2]) + _find_items(
-            endpoint, parts[len(parts) // 2 :]
-        )
+        half = len(parts) // 2
+        return _find_items(endpoint, parts[:half]) + _find_items(endpoint, parts[half:])
     drawers = [drawer for drawer, _ in parts]
     all_words = " ".join(f"{each.speaker} {each.words}" for each in [*before, *drawers])
     found = []
     for candidate in candidates:
-        # The model may give the wrong record number, so the source is whichever drawer has the
-        # quote.
+        # The model may name the wrong record, so the source is whichever drawer has the quote.
         named = [d for number, d in enumerate(drawers, 1) if str(number) == candidate.record]
         quotes = ((d, validate.find_quote(d, candidate.quote)) for d in [*named, *drawers])
         source, quote = next((each for each in quotes if each[1]), (None, ""))

@@ -34,9 +34,7 @@ REQUIRED_FIELDS = {
     "commitment": ("text",),
 }
 CONTEXT_CHARACTERS, CONTEXT_TOKENS = 500, 350
-RECORDS_TOKENS = (
-    chat.tokens_left_for_data(INSTRUCTIONS) - CONTEXT_TOKENS - 20
-)  # 20 for the enclosing JSON
+RECORDS_TOKENS = chat.tokens_left_for_data(INSTRUCTIONS) - CONTEXT_TOKENS - 20  # 20 for the JSON
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -81,12 +81,9 @@ def _store_fact(candidate: Candidate, source: Drawer, fields: CitingFields) -> N
     )
     if same.filter(_withdrawn_by_owner("drawer__")).exists():
         return
-    since, until = (
-        _parse_date(candidate.since, source, is_ahead=False),
-        _parse_date(
-            candidate.until, source, is_ahead=not is_past_tense(fields["quotes"][source.uid])
-        ),
-    )
+    is_past = is_past_tense(fields["quotes"][source.uid])
+    since = _parse_date(candidate.since, source, is_ahead=False)
+    until = _parse_date(candidate.until, source, is_ahead=not is_past)
     fields["valid_from"] = since
     fields["valid_to"] = until if not (since and until) or since < until else None
     subject_type = checked_name(object).lower() if candidate.type == "entity" else ""

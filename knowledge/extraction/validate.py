@@ -13,19 +13,7 @@ from memories.models.drawers import PEOPLE
 from memories.text.terms import terms_of
 
 GROUNDED_SHARE = 1 / 3  # this share of a claim's words must occur in its drawer
-USER_NAMES = {
-    "i",
-    "me",
-    "you",
-    "user",
-    "the user",
-    "owner",
-    "the owner",
-    "我",
-    "你",
-    "用户",
-    "主人",
-}
+USER_NAMES = {*"i me you user owner 我 你 用户 主人".split(), "the user", "the owner"}
 
 # A model adds these words when it rephrases a claim, so they need not occur in the source.
 _FRAMING = "user assistant prefers likes 用户"

@@ -56,11 +56,7 @@ def merge_families(*, caller: Caller, id: str, into: str) -> Family:
     absorbed, target = _lock_families(caller, id, into)
     if absorbed == target:
         raise InvalidInput("into: A family cannot be merged into itself. Name another family.")
-    if (absorbed.wing_id, absorbed.world, absorbed.persona) != (
-        target.wing_id,
-        target.world,
-        target.persona,
-    ):
+    if grouping.place_of(absorbed) != grouping.place_of(target):
         raise InvalidInput("into: That family belongs to another wing, world or persona.")
     absorbed.is_curated = True
     grouping.merge_family(target, absorbed, "Merged by the owner")

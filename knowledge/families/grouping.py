@@ -55,11 +55,11 @@ def group_drawers(drawers: Sequence[Drawer], space: VectorSpace) -> None:
     lock_families(drawers[0].wing_id)
     placed = Membership.objects.filter(drawer__in=drawers).select_related("family")
     homes = {
-        each.drawer_id: _place_of(each.family) for each in placed if each.by_owner and each.family
+        each.drawer_id: place_of(each.family) for each in placed if each.by_owner and each.family
     }
     scopes, staying = defaultdict(list), set()
     for drawer in drawers:
-        if homes.get(drawer.pk) == _place_of(drawer):
+        if homes.get(drawer.pk) == place_of(drawer):
             staying.add(drawer.pk)
         elif _has_topic(drawer):
             scopes[drawer.world, drawer.persona].append(drawer.pk)
@@ -90,7 +90,7 @@ def reset_centres(families: QuerySet[Family]) -> None:
     families.update(centre=None, space="", words=[], titled_size=0)
 
 
-def _place_of(row: Drawer | Family) -> tuple[int, str, str]:
+def place_of(row: Drawer | Family) -> tuple[int, str, str]:
     return row.wing_id, row.world, row.persona
 
 

@@ -167,10 +167,8 @@ def _ask_for_verdicts(endpoint: Endpoint, drawer: Drawer, others: list[Drawer]) 
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         raise chat.malformed(endpoint, "it lacks a verdict with a reason for each pair") from None
     for _, verdict, holds, reason in verdicts:
-        is_decided = verdict in (Verdict.SUPERSEDE, Verdict.REFUTE) and holds in (
-            "statement",
-            "other",
-        )
+        names_one = holds in ("statement", "other")
+        is_decided = names_one and verdict in (Verdict.SUPERSEDE, Verdict.REFUTE)
         if not (reason and (is_decided or verdict == Verdict.COEXIST)):
             raise chat.malformed(endpoint, "a verdict is unknown, or lacks `reason` or `holds`")
     return verdicts

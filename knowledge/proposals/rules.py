@@ -1,4 +1,8 @@
-"""Finding duplicates and likely conflicts by rule. A visit also notes the review's tags."""
+"""Finding duplicates and likely conflicts by rule, and noting each drawer's tags for review.
+
+Two short statements conflict if they differ only in a value. In doubt they do not, because each
+wrong proposal costs the owner a decision.
+"""
 
 import re
 import unicodedata
@@ -19,10 +23,8 @@ from memories.models.drawers import AGENT_ORIGINS, NOTE_KINDS, PEOPLE
 from memories.text.storable import digest
 from memories.text.terms import UNSPACED, is_unspaced
 
-# Whether two short statements differ only in a value. In doubt they do not: each wrong proposal
-# costs the owner a decision.
-
-
+BATCH = 1000
+RIVALS = 30  # a drawer is compared with this many of the newest that have its opening
 LONGEST = 400  # characters
 LONGEST_VALUE = 4  # words; twice as many Chinese characters
 
@@ -56,6 +58,13 @@ _PASSING = re.compile(
 )
 _POINTING = {*"it this that there here he she they these those you".split(), *"它这那他她你"}
 _ASKS = re.compile(r"[?？]|[吗呢]\W*$")
+_EARLIER = """
+SELECT wanted.opening, visit.drawer_id FROM unnest(%s::text[]) AS wanted (opening)
+CROSS JOIN LATERAL (
+    SELECT drawer_id FROM knowledge_visit WHERE opening = wanted.opening AND opening <> ''
+    ORDER BY drawer_id DESC LIMIT %s
+) visit ORDER BY visit.drawer_id
+"""
 
 
 def words_of(text: str) -> list[str]:
@@ -68,8 +77,7 @@ def words_of(text: str) -> list[str]:
 
 
 def opening_of(text: str) -> str:
-    """Statements that may repeat or contradict each other share this, so only those are
-    compared."""
+    """Hash a statement's first words. Only statements that open alike are compared."""
     words = [w for w in map(str.casefold, words_of(text[:LONGEST])) if w not in _NEGATIONS]
     count = 3 if words and is_unspaced(words[0]) else 2
     return (
@@ -91,7 +99,7 @@ def is_lasting(text: str) -> bool:
 
 
 def states_a_value(text: str) -> bool:
-    """As against a command, such as "fix test 3"."""
+    """Whether the text is a statement, and not a command such as "fix test 3"."""
     return bool(
         _LINK.search(text.casefold())
         or re.match(r"\s*(?:(?:i|we|my|our)\b|我)", text, re.IGNORECASE)
@@ -99,13 +107,11 @@ def states_a_value(text: str) -> bool:
 
 
 def difference(one: str, other: str) -> tuple[str, str] | None:
-    """The one value in which they differ, as each has it."""
+    """Return the one value in which two statements differ, in the words of each."""
     left, right = words_of(one), words_of(other)
     lower = [[word.casefold() for word in each] for each in (left, right)]
-    if (denies := [not _DENIES.isdisjoint(each) for each in lower]) in (
-        [True, False],
-        [False, True],
-    ):
+    denies = [not _DENIES.isdisjoint(each) for each in lower]
+    if denies[0] != denies[1]:
         affirmed = [[w.removesuffix("s") for w in each if w not in _NEGATIONS] for each in lower]
         answers = ("no", "yes") if denies[0] else ("yes", "no")
         return answers if affirmed[0] == affirmed[1] else None
@@ -126,7 +132,8 @@ def difference(one: str, other: str) -> tuple[str, str] | None:
 
 
 def _excludes(before: str, whole: str, one: list[str], other: list[str]) -> bool:
-    """What differs before the verb is the subject: "ticket 41 is done" and "ticket 42 is done"."""
+    """Whether one value rules out the other. `before` is the part of `whole` before the value."""
+    # What differs before the verb is the subject: "ticket 41 is done" and "ticket 42 is done".
     link = _LINK.search(whole)
     if not before or (link and link.end() > len(before)):
         return False
@@ -150,18 +157,6 @@ def _joined(words: list[str]) -> str:
     return re.sub(f" (?=[{UNSPACED}])|(?<=[{UNSPACED}]) ", "", " ".join(words))
 
 
-BATCH = 1000
-RIVALS = 30  # the newest with the same opening
-
-_EARLIER = """
-SELECT wanted.opening, visit.drawer_id FROM unnest(%s::text[]) AS wanted (opening)
-CROSS JOIN LATERAL (
-    SELECT drawer_id FROM knowledge_visit WHERE opening = wanted.opening AND opening <> ''
-    ORDER BY drawer_id DESC LIMIT %s
-) visit ORDER BY visit.drawer_id
-"""
-
-
 def compare(drawers: Sequence[Drawer]) -> None:
     openings = {drawer: _opening(drawer) for drawer in drawers}
     rivals = _earlier(set(openings.values()) - {""}, drawers)
@@ -176,16 +171,15 @@ def compare(drawers: Sequence[Drawer]) -> None:
     )
 
 
-def _is_kept(drawer: Drawer) -> bool:
+def _is_note_or_fact(drawer: Drawer) -> bool:
     return drawer.kind in (*NOTE_KINDS, Kind.FACT)
 
 
 def _opening(drawer: Drawer) -> str:
-    """Empty for what is no statement. A repeated turn is history, and no duplicate."""
+    """Return the hash under which the drawer's rivals are found, or "" if it states nothing."""
     is_said = drawer.kind == Kind.TURN and drawer.origin in PEOPLE
-    if not (
-        _is_kept(drawer) or (is_said and is_lasting(drawer.words) and states_a_value(drawer.words))
-    ):
+    is_statement = is_said and is_lasting(drawer.words) and states_a_value(drawer.words)
+    if not (is_statement or _is_note_or_fact(drawer)):
         return ""
     words = opening_of(drawer.words)
     return words and visits.hash_in_scope(words, drawer)
@@ -204,19 +198,16 @@ def _earlier(openings: set[str], batch: Sequence[Drawer]) -> dict[str, list[Draw
 
 
 def _propose(drawer: Drawer, other: Drawer) -> bool:
-    """Returns whether the other settles the matter."""
+    """Make a proposal if the pair calls for one. Return whether to skip the older rivals."""
     if (drawer.world, drawer.persona) != (other.world, other.persona):
         return False
     if are_duplicates(drawer.words, other.words):
-        is_plain = Kind.FACT not in (drawer.kind, other.kind)  # stating a fact again adds none
-        if (
-            is_same := drawer.kind == other.kind
-            and is_plain
-            and _is_kept(drawer)
-            and pairs.can_clash(drawer, other)
-        ):
+        if not _is_note_or_fact(drawer):
+            return True  # a repeated turn is history, and no duplicate
+        is_plain = drawer.kind == other.kind != Kind.FACT  # stating a fact again adds none
+        if is_same := is_plain and pairs.can_clash(drawer, other):
             _propose_duplicate(drawer, other)
-        return is_same or not _is_kept(drawer)
+        return is_same
     earlier, later = pairs.order_by_time(drawer, other)
     values = difference(earlier.words, later.words)
     if not values or not all(is_lasting(each.words) for each in (drawer, other)):
