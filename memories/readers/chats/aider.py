@@ -39,7 +39,7 @@ def read(log: Log) -> Iterator[Conversation]:
     """Yield each run of aider as a conversation. All its turns have the time at which it began."""
     for started, lines in _runs(log):
         first_prompt = next((line.text for line in lines if line.mark == _PROMPT), "")
-        id = digest(started, first_prompt)[:32]
+        id = digest(started, first_prompt)
         session = Session(FORMAT, id, "Aider", time=first_date_in(started))
         # The file lies in its project, which therefore decides the wing.
         yield replace(session.conversation(_turns(session, lines), f"aider, {started}"), wing="")

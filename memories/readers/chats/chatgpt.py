@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from memories.models import Origin
@@ -39,7 +39,6 @@ _LEFTOVER = re.compile(
 _MARKER_CHARACTER = re.compile("[\ue200-\ue206]")
 _NEEDS_NO_SPACE = " \n.,;:!?)。，；：！？\ue200"
 _LINK_MARKERS = {"url", "link_title", "video"}
-_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 def recognises(record: Record) -> bool:
@@ -117,12 +116,10 @@ def _visible_thread(conversation: Record) -> Iterator[tuple[str, Record]]:
     def last_heard(leaf: str) -> datetime:
         path = reversed(turns.path_to(leaf, parents))
         times = (time_of(record_in(nodes[id], "message").get("create_time")) for id in path)
-        return next(filter(None, times), _NEVER)
+        return next(filter(None, times), turns.NEVER)
 
-    if (leaf := text_in(conversation, "current_node")) not in nodes:
-        inner = set(parents.values())
-        leaf = max((id for id in reversed(nodes) if id not in inner), key=last_heard, default="")
-    return ((id, record_in(nodes[id], "message")) for id in turns.path_to(leaf, parents))
+    path = turns.visible_path(text_in(conversation, "current_node"), parents, last_heard)
+    return ((id, record_in(nodes[id], "message")) for id in path)
 
 
 def _message_text(content: Record) -> str:

@@ -135,8 +135,6 @@ def _visible_thread(conversation: Record) -> list[tuple[str, Record]]:
     if messages.keys().isdisjoint(stated.values()):
         return list(messages.items())
     parents = {id: stated[id] or before for before, id in pairwise(["", *messages])}
-    if (leaf := text_in(conversation, "current_leaf_message_uuid")) not in messages:
-        inner = set(parents.values())
-        leaves = (id for id in reversed(messages) if id not in inner)
-        leaf = max(leaves, key=lambda id: text_in(messages[id], "created_at"), default="")
-    return [(id, messages[id]) for id in turns.path_to(leaf, parents)]
+    current = text_in(conversation, "current_leaf_message_uuid")
+    path = turns.visible_path(current, parents, lambda id: text_in(messages[id], "created_at"))
+    return [(id, messages[id]) for id in path]

@@ -5,7 +5,6 @@ Before version 3 of the format, it had one `conversations.json`, laid out much l
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from memories.models import Origin
 from memories.readers.chats import turns
@@ -22,7 +21,6 @@ _SPEAKERS = {
     "TEMPLATE_RESPONSE": (Origin.ASSISTANT, "DeepSeek"),
 }
 _CITATION = re.compile(r" ?\[(?:citation|reference):\d+\]")
-_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 def recognises(record: Record) -> bool:
@@ -55,12 +53,9 @@ def _turns(conversation: Record, key: str) -> Iterator[Turn]:
     messages = {id: message for id, _, message in _nodes(conversation)}
     parents = {id: parent for id, parent, _ in _nodes(conversation)}
     times = {id: time_of(message.get("inserted_at")) for id, message in messages.items()}
-    inner = set(parents.values())
-    leaves = (id for id in reversed(parents) if id not in inner)
     time = time_of(conversation.get("inserted_at"))
-    if (last := str(conversation.get("current_message_id"))) not in parents:
-        last = max(leaves, key=lambda id: times[id] or _NEVER, default="")
-    for id in turns.path_to(last, parents):
+    current = str(conversation.get("current_message_id"))
+    for id in turns.visible_path(current, parents, lambda id: times[id] or turns.NEVER):
         time = times[id] or time
         fragments = records_in(messages[id], "fragments")
         for kind, (origin, speaker) in _SPEAKERS.items():

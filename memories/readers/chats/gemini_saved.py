@@ -21,7 +21,7 @@ def read(log: Log) -> Iterator[Conversation]:
         return
     # The file has no ids or times, so the chat is known by how it begins.
     opening = [message for record in log.opening() for message in _messages(record)]
-    id = digest(*map(str, opening[:4]))[:32]
+    id = digest(*map(str, opening[:4]))
     session = Session(gemini.FORMAT, id, "Gemini", time=log.file.modified)
     yield session.conversation(_turns(log, session), log.file.path.stem)
 

@@ -14,7 +14,6 @@ from memories.readers.chats.records import Record, record_in, records, records_i
 from memories.readers.chats.turns import Conversation, Log, Turn, locator_of_edit
 from memories.text.storable import derived_name
 
-FORMAT = SLACK
 WING = "slack-export"
 
 _NOTICE_SUBTYPES = re.compile(
@@ -54,8 +53,8 @@ def read(log: Log) -> Iterator[Conversation]:
     is_topic = folder.name not in (DEFAULT_ROOM, "random") and not _DIRECT.fullmatch(folder.name)
     for thread, turns in threads.items():
         yield Conversation(
-            key=derived_name(f"{FORMAT}:{channel}:{thread or day}", FORMAT),
-            format=FORMAT,
+            key=derived_name(f"{SLACK}:{channel}:{thread or day}", SLACK),
+            format=SLACK,
             title=f"#{folder.name}, {'a thread' if thread else day}",
             wing=WING,
             room=derived_name(folder.name, "") if is_topic else "",
@@ -109,7 +108,7 @@ class _Workspace:
             speaker=speaker,
             text=self._message_text(message),
             time=time_of(message["ts"]),
-            key=f"{FORMAT}:{channel}:{message['ts']}",
+            key=f"{SLACK}:{channel}:{message['ts']}",
             other_names=self.other_names.get(user, ()),
             locator=locator_of_edit(time_of(record_in(message, "edited").get("ts"))),
         )

@@ -1,6 +1,6 @@
 """The input and output of every chat reader (Log, Conversation, Turn), and their shared helpers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -21,6 +21,7 @@ QUOTED = "quoted"  # in the locator of a message that is known only from a later
 BRANCH = "branch"  # in a locator, the git branch on which a prompt was given
 SUMMARY = "summary"  # in a locator, marks what a host wrote when it compacted the conversation
 UPDATED_AT = "updated_at"  # the locator's key for the time of a message's last edit
+NEVER = datetime.min.replace(tzinfo=UTC)  # sorts before any message's time
 _SESSION_TIMEOUT = timedelta(hours=12)
 
 
@@ -118,6 +119,14 @@ def path_to(leaf: str, parents: Mapping[str, str]) -> list[str]:
         path[leaf] = None
         leaf = parents[leaf]
     return list(reversed(path))
+
+
+def visible_path(current: str, parents: dict[str, str], recency: Callable[[str], Any]) -> list[str]:
+    """Return the path to the message that the user last saw or, if unknown, to the newest leaf."""
+    if current not in parents:
+        inner = set(parents.values())
+        current = max((id for id in reversed(parents) if id not in inner), key=recency, default="")
+    return path_to(current, parents)
 
 
 def message_key(conversation_key: str, id: str) -> str:

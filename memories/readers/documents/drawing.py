@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from memories.errors import Unreadable
-from memories.readers.documents.items import Item, Piece, gather, objects_in, read_json
+from memories.readers.chats.records import records_in
+from memories.readers.documents.items import Item, Piece, gather, read_json
 from memories.readers.notes import without_encoded_files
 
 ARROW_END_CHARACTERS = 80
@@ -20,10 +21,10 @@ def read(path: Path, name: str, encoding: str = "") -> Iterator[Item]:
     drawing = yield from read_json(path, encoding)
     if drawing and not {"nodes", "edges", "elements"} & drawing.keys():
         raise Unreadable("It is JSON, but not a drawing: it has no nodes or elements.")
-    shapes = [*objects_in(drawing, "nodes"), *objects_in(drawing, "elements")]
+    shapes = [*records_in(drawing, "nodes"), *records_in(drawing, "elements")]
     shapes = sorted((each for each in shapes if not each.get("isDeleted")), key=_place)
     lines = [f"Drawing: {name}", *map(_words, shapes)]
-    lines += _arrows([*objects_in(drawing, "edges"), *shapes])
+    lines += _arrows([*records_in(drawing, "edges"), *shapes])
     yield from gather((Piece(line, {}) for line in lines), lambda _: {})
 
 

@@ -148,8 +148,3 @@ def read_json(path: Path, encoding: str) -> Generator[Damage, None, dict[str, An
     if not isinstance(found, dict):
         raise Unreadable("Its JSON is not what its name promises. Save it again.")
     return found
-
-
-def objects_in(parent: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    found = parent.get(key)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []

@@ -7,9 +7,10 @@ from typing import Any
 
 from memories.chunking import markdown
 from memories.errors import Unreadable
+from memories.readers.chats.records import records_in
 from memories.readers.documents import html
 from memories.readers.documents.flow import Flow
-from memories.readers.documents.items import Headings, Item, Passage, objects_in, read_json
+from memories.readers.documents.items import Headings, Item, Passage, read_json
 from memories.readers.notes import without_encoded_files
 
 OUTPUT_LINES = 100  # of a longer output, this many are kept from each end
@@ -24,14 +25,14 @@ def read(path: Path, name: str, encoding: str = "") -> Iterator[Item]:
     if not {"cells", "worksheets"} & notebook.keys():
         raise Unreadable("It is JSON, but not a Jupyter notebook: it has no cells.")
     # Until version 4 of the format, cells lay in worksheets.
-    sheets = objects_in(notebook, "worksheets") or [notebook]
-    cells = (cell for sheet in sheets for cell in objects_in(sheet, "cells"))
+    sheets = records_in(notebook, "worksheets") or [notebook]
+    cells = (cell for sheet in sheets for cell in records_in(sheet, "cells"))
     headings = Headings()
     for number, cell in enumerate(cells, 1):
         source = without_encoded_files(_text(cell.get("source", cell.get("input"))))
         for section in _sections(cell, source, headings):
             yield Passage(section, {"cell": number, **headings.setting})
-        printed = "\n".join(filter(None, map(_output_text, objects_in(cell, "outputs"))))
+        printed = "\n".join(filter(None, map(_output_text, records_in(cell, "outputs"))))
         yield Passage(_shorten(printed), {"cell": number, "output": True, **headings.setting})
 
 
