@@ -88,8 +88,7 @@ def recognises(record: Record) -> bool:
 
 
 def read(log: Log) -> Iterator[Conversation]:
-    """Yield the session. A fork also copies its parent's header, so only the first header
-    counts."""
+    """Yield the session. A fork also copies its parent's header, so only the first one counts."""
     header: Record = {}
     cwd = ""
     for record in log.opening():
@@ -166,10 +165,8 @@ class _Rollout:
         if envelope == "session_meta" and not self.has_spoken:
             self.root = self.chain = text_in(body, "id") or self.chain
         starts = kind in ("task_started", "turn_started")
-        if (starts or envelope == "turn_context") and text_in(body, "turn_id") not in (
-            "",
-            self.turn_id,
-        ):
+        is_new_turn = text_in(body, "turn_id") not in ("", self.turn_id)
+        if is_new_turn and (starts or envelope == "turn_context"):
             yield from self.calls.flush()
             self._begin_turn(body["turn_id"])
             if starts:
@@ -192,14 +189,12 @@ class _Rollout:
         elif envelope == "event_msg":
             item = record_in(body, "item") if kind == "item_completed" else body
             role = _SPOKEN_EVENTS.get(text_in(item, "type"), "")
-            yield from self._message_turns(
-                turn, role, item.get("content") or item.get("message"), True
-            )
+            content = item.get("content") or item.get("message")
+            yield from self._message_turns(turn, role, content, is_event=True)
         elif envelope == "response_item" or body is record:
             if kind == "message":
-                yield from self._message_turns(
-                    turn, text_in(body, "role"), body.get("content"), False
-                )
+                role = text_in(body, "role")
+                yield from self._message_turns(turn, role, body.get("content"), is_event=False)
             else:
                 yield from self._tool_use(turn, kind, body)
 

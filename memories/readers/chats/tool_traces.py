@@ -38,17 +38,7 @@ EDIT_TOOLS = {"Write", "Edit", "MultiEdit", "NotebookEdit"}
 _FILE_TOOLS = {"Read", *EDIT_TOOLS}
 PLAN_TOOLS = {"TodoWrite", "update_plan"}
 _CALL = re.compile(r"\[([^\s\]]+)(?: (.*)\]|\](?: (.*))?)")
-_MAIN_ARGUMENTS = (
-    "command",
-    "query",
-    "url",
-    "description",
-    "pattern",
-    "plan",
-    "prompt",
-    "path",
-    "code",
-)
+_MAIN_ARGUMENTS = "command query url description pattern plan prompt path code".split()
 # Also the reset that `tput` writes, and the marks around a link or a window's title.
 COLOUR = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")

@@ -123,7 +123,6 @@ def _parse_number_format(style: str) -> tuple[bool, str]:
     A quoted percent sign is only a unit, and does not multiply the number by 100.
     """
     positive = _PADDING.sub(r"\1", style).partition(";")[0]
-    unit = _WITH_UNIT.fullmatch(positive)
-    return "%" in _LITERAL.sub("", positive), _LITERAL.sub(
-        r"\1\2", unit[1]
-    ).rstrip() if unit else ""
+    found = _WITH_UNIT.fullmatch(positive)
+    unit = _LITERAL.sub(r"\1\2", found[1]).rstrip() if found else ""
+    return "%" in _LITERAL.sub("", positive), unit

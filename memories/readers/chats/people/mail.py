@@ -35,17 +35,7 @@ _REPLY_PREFIX = re.compile(
 )
 # Google Takeout's labels are in the account's language.
 _SENT = {"Sent", "已发送", "已发邮件", "寄件備份"}
-_UNWANTED = {
-    "Spam",
-    "Trash",
-    "Draft",
-    "Drafts",
-    "垃圾邮件",
-    "已删除邮件",
-    "草稿",
-    "垃圾郵件",
-    "垃圾桶",
-}
+_UNWANTED = set("Spam Trash Draft Drafts 垃圾邮件 已删除邮件 草稿 垃圾郵件 垃圾桶".split())
 
 
 def recognises(opening: str) -> bool:

@@ -78,10 +78,8 @@ def _unwrap(text: str, *, drops_space: bool) -> str:
     pieces, open_at = [], None
     for line in text.split("\n"):
         words = line.lstrip(">")
-        depth, is_open = (
-            len(line) - len(words),
-            words.endswith(" ") and words.strip() not in ("--", ""),
-        )
+        depth = len(line) - len(words)
+        is_open = words.endswith(" ") and words.strip() not in ("--", "")
         start = "" if depth == open_at else "\n" + "> " * depth
         pieces += [start, words.removeprefix(" ").removesuffix(" " * (is_open and drops_space))]
         open_at = depth if is_open else None

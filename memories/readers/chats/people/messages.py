@@ -13,13 +13,8 @@ from memories.text.storable import digest
 
 # In these formats the user speaks to other people. What they say is no instruction to an agent,
 # and such a conversation is not a session.
-AMONG_PEOPLE = SLACK, WHATSAPP, TELEGRAM, WECHAT, EMAIL = (
-    "slack",
-    "whatsapp",
-    "telegram",
-    "wechat",
-    "email",
-)
+SLACK, WHATSAPP, TELEGRAM, WECHAT, EMAIL = "slack", "whatsapp", "telegram", "wechat", "email"
+AMONG_PEOPLE = (SLACK, WHATSAPP, TELEGRAM, WECHAT, EMAIL)
 
 # A program's log can look like a chat in which these speak.
 LOG_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL)\b")

@@ -33,9 +33,8 @@ def recognises(opening: str) -> bool:
     names = [name for name, _ in spoken]
     if not names or any(LOG_LEVEL.search(name) or ": " in name for name in names):
         return False
-    if 2 * sum(bool(said and said[0]) and not heading.match(said[0]) for _, said in spoken) <= len(
-        names
-    ):
+    with_words = sum(bool(said and said[0]) and not heading.match(said[0]) for _, said in spoken)
+    if 2 * with_words <= len(names):
         return False
     is_chinese = is_unspaced(opening) and max(map(len, names)) <= LONGEST_USUAL_NAME
     takes_turns = 1 < len(set(names)) < len(names)
