@@ -90,10 +90,17 @@ def promote(space: VectorSpace) -> None:
     others = VectorSpace.objects.exclude(pk=space.pk)
     if space.serving and not others.exists():
         return
-    with transaction.atomic():
+    with transaction.atomic(), connection.cursor() as cursor:
         _wait_for_writers()
         for other in others:
             drop_index(other)
+        # A statement has one vector. After a move that was given up, that is the other model's.
+        cursor.execute(
+            f"{_QUEUE} WHERE space.id = %(space)s AND drawer.id IN "  # noqa: S608
+            "(SELECT drawer_id FROM memories_statement WHERE space_id <> %(space)s) "
+            "ON CONFLICT DO NOTHING",
+            {"space": space.pk, "live": False},
+        )
         others.delete()
         VectorSpace.objects.filter(pk=space.pk).update(serving=True)
 

@@ -190,6 +190,7 @@ class Options:
     mmr_lambda: float = 0.7
     collapse: bool = True
     consult: bool = True
+    is_for_a_request: bool = False  # the query is a prompt that asks for work or advice
     # How long an embedding endpoint is waited for. The default suits a hook, which has three
     # seconds in all. With None it has the usual time of a search.
     embedding_seconds: float | None = 1.5

@@ -81,8 +81,9 @@ class Search:
         hits = self._relate(hits)
         hits = self._consult(hits)
         hits = self._calibrate(hits)
-        # A question that names a time, a person or exact words has said what it wants.
-        question = self.ranking.question
+        # A question that names a time, a person or exact words has said what it wants. A request
+        # such as "What should I cook today?" has not.
+        question = None if self.options.is_for_a_request else self.ranking.question
         if not (question and question.is_exact):
             hits = self._add_statements(hits)
         hits = self._diversify(self._collapse(hits))

@@ -22,7 +22,7 @@ from palace.context.standing import Statements
 
 CHECKPOINT_TOKENS = 450
 NAMES_A_SUBJECT = 3.5  # rare terms; such a question is left to the search
-VERY_SURE, SURE, SURE_WITH_A_FILE = 0.9, 0.5, 0.2
+VERY_SURE, SURE, SURE_WITH_A_TIME, SURE_WITH_A_FILE = 0.9, 0.5, 0.3, 0.2
 MOST_SESSIONS, MOST_EDITS = 5, 40
 LATELY = timedelta(days=2)
 
@@ -46,7 +46,8 @@ def recap_for(run: Search, scope: Scope, exclude: Exclude | None = None) -> list
         ]
     files = files_in(question)
     when = when_in(question, timezone.localtime(scope.at))
-    if _chance_of_a_recap(run, when.words) < (SURE_WITH_A_FILE if files else SURE):
+    least = SURE_WITH_A_FILE if files else SURE_WITH_A_TIME if when.periods else SURE
+    if _chance_of_a_recap(run, when.words) < least:
         return []
     if files:
         return [section for file in files[:2] for section in _work_on_file(scope, file)]
@@ -89,6 +90,7 @@ def is_filtered(scope: Scope) -> bool:
 
 
 def _work_on_file(scope: Scope, file: str) -> list[Section]:
+    # Of a session's edits, the first is kept, as its request says what the change was for.
     edits = list({each.source_id: each for each in edits_of(scope, file)[:MOST_EDITS]}.values())
     found = episodes_around(scope, edits[:MOST_SESSIONS])
     quotes = [quote for episode, *_ in found for quote in episodes.describe_briefly(episode)]

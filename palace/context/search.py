@@ -15,6 +15,7 @@ from memories.recall.lookup import get_drawer
 from memories.recall.readings import asks_for_a_reason, asks_of_the_past, is_pleasantry
 from memories.recall.scope import scope_for
 from memories.recall.search import Exclude, Search
+from memories.recall.statements import dropped_openings
 from memories.scope import Scope
 from memories.sentences.classifier import SentenceKind
 from memories.text import secrets
@@ -82,6 +83,7 @@ def start_recall(prompt: str, options: Options = RECALL_OPTIONS) -> Search | Non
     needs_memory = is_short and (asks_of_the_past(prompt) or asks_for_a_reason(prompt))
     if options.min_score == RELEVANT and needs_memory:
         options = replace(options, min_score=WORTH_READING)  # it is as good as a search
+    options = replace(options, is_for_a_request=not needs_memory)
     return Search(prompt[-limits.QUERY_CHARACTERS :], options, queries.related_facts)
 
 
@@ -97,7 +99,9 @@ def fill_for_prompt(
         page.fill([*recap, *commits_for(run, scope, page.budget, is_prompt=True)])
         hits = run.rules_within(scope, exclude) if recap else run.within(scope, exclude)
         page.fill([] if recap else _fix_among(hits, run, scope))
+    dropped = dropped_openings([hit.drawer for hit in hits])
     for hit in hits:
+        hit.is_dropped |= hit.drawer.pk in dropped
         if hit.replaced_by and not any(drawer == hit.replaced_by for drawer, _ in page.shown):
             continue  # alone, it would seem to be current
         if hit.statement and (hit.is_dropped or count_tokens(hit.drawer.text) > WHOLE_TOKENS):

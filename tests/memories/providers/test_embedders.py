@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from memories.errors import ModelMissing
 from memories.indexing import vectors
-from memories.models import Embedding, Job, VectorSpace
+from memories.models import Embedding, Job, Statement, VectorSpace
 from memories.providers import embedders
 from memories.providers.local import convert, model_cache
 from memories.providers.local.runtime import LocalEmbedder, onnxruntime
@@ -147,6 +147,24 @@ def test_a_new_model_takes_over_only_once_it_has_every_drawer(
     assert VectorSpace.objects.get().model == "new"
     assert [len(row.vector) for row in Embedding.objects.all()] == [32] * 3
     assert found("plumz")[0] == "plums"
+
+
+@pytest.mark.django_db
+def test_statements_get_their_vectors_back_when_a_move_is_given_up(
+    settings, tmp_path, empty_cache, monkeypatch
+):
+    monkeypatch.setattr(vectors, "BATCH_DRAWERS", 1)
+    settings.PALACE_EMBEDDING_MODEL = old = str(save_tiny_model(tmp_path / "old"))
+    add("apples")
+    add("pears")
+    embed()
+    settings.PALACE_EMBEDDING_MODEL = str(save_tiny_model(tmp_path / "new", width=32, seed=1))
+    vectors.embed_next(embedders.configured())
+
+    settings.PALACE_EMBEDDING_MODEL = old
+    embed()
+    embed()  # the first only ends the move
+    assert list(Statement.objects.values_list("space__model", flat=True)) == ["old", "old"]
 
 
 @pytest.mark.django_db

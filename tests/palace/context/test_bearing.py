@@ -18,6 +18,9 @@ ALLERGY, KNEE, PIP = (
     [
         ("Find me a good restaurant", [ALLERGY]),
         ("推荐一家餐厅", [ALLERGY]),
+        ("Find me a good restaurant for today", [ALLERGY]),
+        ("What should I cook today?", [ALLERGY]),
+        ("install `httpx`", [PIP]),
         ("plan a workout for me", [KNEE]),
         ("add httpx", [PIP]),
         ("we need a yaml parser", [PIP]),

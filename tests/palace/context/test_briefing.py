@@ -368,6 +368,15 @@ def test_a_dropped_rule_is_not_recalled_either(two_days, real_model):
     assert NO_YARN not in call("recall", query=question, wing="orchard")["text"]
 
 
+def test_a_dropped_note_is_not_recalled_by_a_prompt_that_quotes_it(real_model):
+    note = add(NO_YARN, wing="orchard")
+    embed()
+    question = 'Did I say "use pnpm" here?'
+    assert NO_YARN in call("recall", query=question, wing="orchard")["text"]
+    call("set_rule", id=note.uid, holds="nowhere")
+    assert NO_YARN not in call("recall", query=question, wing="orchard")["text"]
+
+
 def test_a_rule_is_not_replaced_by_another_subject_or_another_projects_habit(tmp_path, real_model):
     signing = "In all my projects, always sign commits."
     hold_session(tmp_path, f"> {signing}", "Noted.", f"> {GENERAL}", "Noted.", days_ago=5)
