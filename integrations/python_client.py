@@ -68,13 +68,15 @@ class PythonClient:
         status = min(operation["responses"])
         reply = self._annotation(_schema_of(operation["responses"][status]), "replies.{}")
         is_file = reply == "Path"
+        is_upload = bool(body) and "multipart/form-data" in body["content"]
+        options = ", raw=True" * is_file + ", upload=True" * is_upload
         summary = textwrap.fill(
             operation["description"].partition("\n\n")[0], 86, subsequent_indent=" " * 8
         )
         return (
             f"    def {operation['operationId']}({listed}) -> {'bytes' if is_file else reply}:\n"
             f'        """{summary}"""\n'
-            f"        return self._call({verb!r}, {path!r}, locals(){', raw=True' * is_file})\n"
+            f"        return self._call({verb!r}, {path!r}, locals(){options})\n"
         )
 
     def _annotation(self, schema: Schema, name_template: str) -> str:

@@ -549,7 +549,7 @@ class Palace(Transport):
         searched at once. Parts that need a model are read later, in `job`. A chat
         export adds its new turns to the wing's conversations, and `source` is the
         first of those."""
-        return self._call("POST", "/documents", locals())
+        return self._call("POST", "/documents", locals(), upload=True)
 
     def list_drawers(
         self,

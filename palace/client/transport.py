@@ -67,8 +67,18 @@ class Transport:
             page = self._send("GET", f"{address.path.partition('/api/v1')[2]}?{address.query}")
             yield from page["results"]
 
-    def _call(self, method: str, route: str, arguments: dict[str, Any], raw: bool = False) -> Any:
-        """Send a method's `locals()` in the path, query or body. With `raw`, return bytes."""
+    def _call(
+        self,
+        method: str,
+        route: str,
+        arguments: dict[str, Any],
+        raw: bool = False,
+        upload: bool = False,
+    ) -> Any:
+        """Send a method's `locals()` in the path, query or body.
+
+        With `raw`, return bytes. With `upload`, send the content of the argument `file`.
+        """
         fields = {
             name: value for name, value in arguments.items() if value is not None and name != "self"
         }
@@ -80,7 +90,7 @@ class Transport:
             if f"{{{name}}}" in route
         }
         path = route.format(**in_path)
-        if "file" in fields:
+        if upload:
             form = _UploadForm(Path(fields.pop("file")), fields)
             return self._send(method, path, form, headers | form.headers)
         if method != "GET":

@@ -137,6 +137,13 @@ def test_a_missing_user_does_not_get_the_owners_memory(client, user):
         Memory(client, "travel").for_user(user)
 
 
+def test_a_filter_named_file_is_no_upload(client, tmp_path):
+    (file := tmp_path / "cart.txt").write_text("Round the total to cents.")
+    for name in ("cart.py", str(file)):
+        assert client.list_sessions(wing="travel", file=name)["results"] == []
+    assert client.upload_document(file=str(file), wing="travel")["added"] == 1
+
+
 def test_a_role_and_a_text_are_one_message(memory, turns):
     memory.add(("ai", "You like tea."))
     assert turns() == ["assistant: You like tea."]
