@@ -4,6 +4,7 @@ import os
 import select
 import socket
 import time
+from contextlib import suppress
 from datetime import datetime
 
 import psycopg
@@ -27,6 +28,7 @@ class Alarm:
         self._listen = SQL("LISTEN {}").format(Identifier(channel))
         self._link: psycopg.Connection | None = None
         self._bell, self._button = socket.socketpair()
+        self._button.setblocking(False)
         self._set_at = self._rings_at = 0.0
 
     def listen(self) -> None:
@@ -47,7 +49,8 @@ class Alarm:
 
     def ring(self) -> None:
         """Wake the thread that waits. Any thread may call this."""
-        self._button.send(b"!")
+        with suppress(BlockingIOError):  # the bell is full of rings that are still to be heard
+            self._button.send(b"!")
 
     def wait(self) -> bool:
         """Sleep for a tick at most, and return whether the alarm has rung.

@@ -1,6 +1,7 @@
 """What wakes a server that has nothing to do."""
 
 from datetime import datetime, timedelta
+from threading import Thread
 
 import psycopg
 import pytest
@@ -49,6 +50,13 @@ def test_the_alarm_goes_by_the_clock_after_a_sleep_or_a_correction(alarm, second
     alarm.set(timezone.now() + timedelta(seconds=30))
     with time_machine.travel(timezone.now() + timedelta(seconds=seconds)):
         assert alarm.wait() == rings
+
+
+def test_ringing_never_blocks_while_nobody_waits(alarm):
+    ringer = Thread(target=lambda: [alarm.ring() for _ in range(5000)], daemon=True)
+    ringer.start()
+    ringer.join(10)
+    assert (ringer.is_alive(), alarm.wait()) == (False, True)
 
 
 def test_a_lost_connection_is_noticed(alarm):
