@@ -98,6 +98,14 @@ def known_wing(project: Project) -> Wing | None:
     return folder.wing if folder else None
 
 
+def name_for_new_wing(project: Project) -> str:
+    """Return the name that the wing of a project without one would get. This stores nothing."""
+    if project.config and project.config.wing:
+        return project.config.wing
+    # A folder that is gone may have been a worktree, so its remote is the better name.
+    return next(filter(_is_free, _names_for(Path(project.logged_remote or project.main))))
+
+
 @transaction.atomic
 def wing_of(project: Project, *, chosen: str = "", mined: bool = False) -> Wing:
     """Return the chosen wing, else the one in palace.yaml, else the earlier one, else a new one.
@@ -115,7 +123,7 @@ def wing_of(project: Project, *, chosen: str = "", mined: bool = False) -> Wing:
     elif project.config and project.config.wing:
         wing = _configured_wing(project.config, folder)
     else:
-        wing = folder.wing if folder else _unclaimed_wing(project)
+        wing = folder.wing if folder else wing_for_writing(COMMAND_LINE, name_for_new_wing(project))
 
     named_by_a_subfolder = project.base != project.root and project.config and project.config.wing
     if not folder and not named_by_a_subfolder:
@@ -166,14 +174,10 @@ def _configured_wing(loaded: Config, folder: Folder | None) -> Wing:
     return wing
 
 
-def _unclaimed_wing(project: Project) -> Wing:
-    """Return a wing named after the folder. An existing normal wing is used if no folder has it."""
-    # A folder that is gone may have been a worktree, so its remote is the better name.
-    for name in _names_for(Path(project.logged_remote or project.main)):
-        wing = Wing.objects.named(name)
-        if not wing or not (wing.sharing != Wing.Sharing.NORMAL or _is_claimed(wing)):
-            return wing or wing_for_writing(COMMAND_LINE, name)
-    raise AssertionError("the names never run out")
+def _is_free(name: str) -> bool:
+    """A project may take over an existing normal wing, if no folder has it."""
+    wing = Wing.objects.named(name)
+    return not wing or (wing.sharing == Wing.Sharing.NORMAL and not _is_claimed(wing))
 
 
 def _is_claimed(wing: Wing) -> bool:

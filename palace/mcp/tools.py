@@ -19,7 +19,7 @@ from memories.errors import Forbidden, InvalidInput, NotFound
 from memories.readers.chats.records import parsed
 from memories.serializers.fields import Verbatim
 from memories.text.private import without_private
-from memories.wings.projects import known_wing, project_of, wing_of
+from memories.wings.projects import known_wing, name_for_new_wing, project_of, wing_of
 from palace.context.budget import OPENING
 from palace.context.markup import escape_tags_within
 from palace.operations.invoke import Reply, invoke
@@ -76,8 +76,9 @@ class Session:
         """Return the wing that wake-up describes, or "" if the session has no wing or folder."""
         if self.named_wing or not self.folder:
             return self.named_wing
-        wing = known_wing(project_of(self.folder))
-        return wing.name if wing else self.wing_to_write()
+        if wing := known_wing(project := project_of(self.folder)):
+            return wing.name
+        return name_for_new_wing(project) if self.is_kept_out else self.wing_to_write()
 
     def wing_to_search(self) -> str:
         """A folder that is no project and has no wing gives no reason to leave anything out."""

@@ -6,11 +6,12 @@ from dataclasses import replace
 import pytest
 
 from memories.errors import Forbidden, InvalidInput, NotFound
-from memories.models import Wing
+from memories.models import Folder, Wing
 from memories.text.tokens import count_tokens
 from palace.mcp import core, native
 from palace.mcp.budgets import MOST_TOKENS, fit_json
 from palace.mcp.tools import Session, find_tool
+from tests.support.dumps import places_holding
 from tests.support.helpers import AGENT, add, converse, fresh, mine, saying, texts, write
 from tests.support.tools import SESSION, TOOLS, use, use_mempalace
 
@@ -260,6 +261,23 @@ def test_the_core_set_names_every_tool_and_keeps_each_ones_rules():
     assert "monthly" in use_tool(kept_out, {"name": "search", "arguments": {"q": "pay"}}).text
     with pytest.raises(InvalidInput, match="arguments: Give it as a JSON object"):
         use_tool(SESSION, {"name": "facts", "arguments": "Ana"})
+
+
+@pytest.mark.parametrize(
+    ("name", "config"), [("quagga", "{}"), ("work", "wing: quagga"), ("quagga/shop", "{}")]
+)
+def test_a_kept_out_session_reads_as_a_new_project_and_leaves_no_trace(
+    tmp_path, own_folders, name, config
+):
+    mine(write(tmp_path / "shop", {"prices.md": "The price of pears is 3."}))
+    add("Always give a price in euros.", wing="preferences")
+    folder = write(tmp_path / name, {"palace.yaml": config})
+    session = Session(AGENT, folder=folder, is_kept_out=True)
+
+    for tool, arguments in (("wake_up", {}), ("search", {"query": "price"})):
+        text = TOOLS[tool].call(session, arguments).text
+        assert ("euros" in text, "pears" in text) == (True, False)
+    assert (places_holding("quagga"), Folder.objects.count()) == (set(), 1)
 
 
 def test_a_long_list_is_cut_and_says_how_much_is_missing():
