@@ -23,8 +23,8 @@ from knowledge.models import Entity, Fact, Family, Proposal, predicate_key
 from memories.callers import COMMAND_LINE
 from memories.db import audit, originals
 from memories.drawers.captures import words_hash
-from memories.indexing import postings, vectors
-from memories.models import Capture, Drawer, Evidence, Job, Origin, Source
+from memories.indexing import postings, statements, vectors
+from memories.models import Capture, Drawer, Evidence, Job, Origin, RuleChoice, Source, Statement
 from memories.readers.decoding import decode
 from memories.text.masking import find_in_object, masked, masked_object
 from memories.text.secrets import (
@@ -240,6 +240,7 @@ def _mask_rows() -> None:
     texts = {leak.pk: leak for leak in leaks if (leak.model, leak.column) == (Drawer, "text")}
     quotes = list(_find_quoted(leaks))
     _mask_fact_objects()
+    _rehash_rule_choices(texts)
     for leak in [*quotes, *leaks]:
         if leak.model is not Entity or leak.column == "type":
             unchanged = leak.model._base_manager.filter(pk=leak.pk, **{leak.column: leak.old})
@@ -329,6 +330,22 @@ def _rehash_captures(texts: dict[int, Leak]) -> None:
         said = "".join(part.text for part in first)
         words = words_hash(Origin.USER if is_users else first[0].origin, said)
         Capture.objects.filter(source=source, turn_key=key).update(words=words)
+
+
+def _rehash_rule_choices(texts: dict[int, Leak]) -> None:
+    """Point the owner's choices at the sentences as they will read. Call this before masking."""
+    chosen = Statement.objects.filter(drawer__in=texts).exclude(choice="")
+    for row in chosen.select_related("drawer"):
+        drawer, leak = row.drawer, texts[row.drawer_id]
+        sentence = leak.old[row.start : row.end]
+        old = statements.sentence_hash(drawer, sentence)
+        drawer.text = leak.new
+        inside = clip_secrets(leak.secrets, row.start, row.end)
+        new = statements.sentence_hash(drawer, replace_secrets(sentence, inside))
+        # Sentences that differed only in a secret become one, and the latest choice covers it.
+        same = RuleChoice.objects.filter(drawer__wing=row.wing_id, sentence_hash__in=[old, new])
+        same.exclude(pk__in=same.order_by("-pk").values("pk")[:1]).delete()
+        same.update(sentence_hash=new)
 
 
 def _rehash_tasks_and_proposals(leak: Leak) -> None:

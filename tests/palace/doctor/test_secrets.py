@@ -11,7 +11,7 @@ from contacts.models.tasks import drawer_digest
 from knowledge.models import Proposal
 from knowledge.proposals import pairs
 from memories.callers import COMMAND_LINE
-from memories.models import AuditEntry, Drawer, Embedding, Evidence, Source, Status
+from memories.models import AuditEntry, Drawer, Embedding, Evidence, Source, Statement, Status
 from memories.text.secrets import mask
 from palace.doctor import checks, secrets
 from palace.operations.invoke import invoke
@@ -23,6 +23,7 @@ from tests.support.helpers import (
     converse,
     embed,
     found,
+    fresh,
     infer,
     log_line,
     mine,
@@ -198,3 +199,19 @@ def test_a_signing_secret_that_is_kept_for_a_retry_is_no_leak():
     made = invoke("create_contact_policy", COMMAND_LINE, policy, idempotency_key="once")
     assert mask(made["secret"]) != made["secret"]
     assert secrets.find_leaks() == []
+
+
+@pytest.mark.parametrize("holds", ["nowhere", "everywhere"])
+def test_the_owners_choices_on_rules_outlast_masking(holds):
+    rule = "Always log in to the router with the password {} from now on."
+    with unmasked():
+        tell("prompt", f"{rule.format(PASSWORD)}\n{rule.format(PASSWORD + '8')}")
+        tell("prompt", rule.format(PASSWORD), session="another")
+        note = add(rule.format(PASSWORD), wing="orchard")
+        for row in list(Statement.objects.select_related("drawer").order_by("pk")):
+            call("set_rule", id=f"{row.drawer.uid}@{row.start}", holds=holds)
+
+    secrets.mask_stored_secrets()
+
+    assert PASSWORD not in fresh(note).text
+    assert list(Statement.objects.values_list("choice", flat=True)) == [holds] * 4
