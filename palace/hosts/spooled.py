@@ -73,10 +73,14 @@ def _mine_missed_sessions(home: Home) -> None:
     if disk.is_full(home.path):  # the notes stay until there is room, so the doctor shows them
         return
     for session in spool.list_missed_sessions(home):
-        if session.has_log:
-            with suppress(PalaceError):  # its note stays, and the doctor shows it
+        if not session.has_log:
+            continue
+        with suppress(OSError):  # the spool still cannot be written, so the note stays
+            try:
                 _deliver(session.event)
-                session.forget()
+            except Exception:  # the spool finds the cause, reports it, and tries again later
+                spool.add_event(home, session.event, mask=False)
+            session.forget()
 
 
 def _deliver(event: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ import pytest
 
 from memories.models import Source
 from palace.doctor.hooks import check_hooks
-from palace.hosts.spooled import replay
+from palace.hosts.spooled import has_waiting, replay
 from palace.local.home import Home
 from palace.local.hook import spool
 from tests.support.helpers import add, call, log_line, mine, saying, tell, texts, work, write
@@ -110,6 +110,20 @@ def test_a_missed_session_stays_a_fault_until_there_is_room(home, tmp_path, full
     full_disk()
     replay(home)
     work("mine")
+    assert (texts(), faults()) == ([RULE], [])
+
+
+def test_a_refused_missed_session_waits_like_any_refused_event(home, tmp_path):
+    files = {"palace.yaml": "wing: [", "s.jsonl": log_line("1", "user", RULE)}
+    orchard = write(tmp_path / "orchard", files)
+    event = {"host": "claude-code", "session": "session", "folder": str(orchard)}
+    spool.note_missed_session(home, event | {"transcript": str(orchard / "s.jsonl")})
+    replay(home)
+    assert not has_waiting(home)
+
+    (orchard / "palace.yaml").unlink()
+    (fault,) = faults()
+    fault.fix()
     assert (texts(), faults()) == ([RULE], [])
 
 
