@@ -1,7 +1,6 @@
 """Applying a new release's migrations, after backing up the database."""
 
 import logging
-import os
 
 from django.conf import settings
 from django.db import DatabaseError
@@ -46,8 +45,11 @@ def _finish_upgrade() -> None:
 
 
 def _prepare_upgrade() -> None:
-    """Stop an older server that a hook started, refuse any other server, and take the backup."""
-    if (server := find_server(Home(settings.PALACE_HOME))) and server.pid != os.getpid():
+    """Stop an older server that a hook started, refuse any other server, and take the backup.
+
+    A server that is still starting is this process, or will wait for the migration lock.
+    """
+    if (server := find_server(Home(settings.PALACE_HOME))) and not server.is_starting:
         if not server.is_detached:
             raise Conflict(
                 "The database has to be upgraded, and an older Palace is serving it. "

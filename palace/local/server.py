@@ -40,12 +40,14 @@ class ServerRecord:
         secrets: dict[str, str],
         version: str = __version__,
         is_detached: bool = False,
+        is_starting: bool = False,
         **newer_fields: object,
     ) -> None:
         self.pid, self.version = pid, version
         self.url = url  # empty if the server runs only workers
         self.secrets = secrets  # a token for each role, valid until this server stops
         self.is_detached = is_detached  # true if a hook or `palace mcp` started the server
+        self.is_starting = is_starting  # true until it has checked or upgraded the database
 
     @property
     def is_outdated(self) -> bool:

@@ -7,6 +7,7 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from memories.errors import InvalidInput, Unavailable
 from palace import startup
@@ -44,8 +45,10 @@ def serve(
             web.start()
             url = _local_url(*http.getsockname()[:2])
         role_secrets = {role: secrets.token_hex(32) for role in ("owner", "host", "agent")}
-        publish_record(home, ServerRecord(os.getpid(), url, role_secrets, is_detached=detached))
+        record = partial(ServerRecord, os.getpid(), url, role_secrets, is_detached=detached)
+        publish_record(home, record(is_starting=True))
         startup.prepare()
+        publish_record(home, record(is_starting=False))
         if detached and (trouble := startup.unfinished_restore()):
             # Without a server, hooks keep their events, and the home stays empty for a restore.
             raise Unavailable(" ".join(trouble))

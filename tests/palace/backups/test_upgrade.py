@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import tarfile
 from pathlib import Path
 
@@ -13,14 +14,16 @@ from benchmarks.support.driver import COMMAND, workspace
 from benchmarks.upgrade import checks, kills, saved
 from benchmarks.upgrade.computer import Computer
 from memories import jobs
+from memories.errors import Conflict
 from memories.indexing import rebuild
 from memories.models import Job, Statement
 from palace.backups.upgrade import migrate
 from palace.database.embedded import EmbeddedDatabase
-from palace.database.readiness import OWN_APPS
+from palace.database.readiness import OWN_APPS, pending_migrations
 from palace.local.config import Config
 from palace.local.home import Home
 from palace.local.hook import payloads, spool
+from palace.local.server import ServerRecord, hold_server_lock, publish_record
 from tests.support import CHECKOUT
 from tests.support.helpers import converse
 from tests.support.running import copy_empty_database
@@ -106,6 +109,18 @@ def test_events_that_the_older_server_refused_are_tried_again(db, own_folders, s
         assert spool.list_waiting(home) == [file]
     finally:
         spool.discard(file)
+
+
+def test_only_a_server_that_is_serving_stands_in_the_way_of_an_upgrade(db, own_folders, settings):
+    """Both have this version's number, as an upgrade from git may keep it."""
+    home = Home(settings.PALACE_HOME).create()
+    with hold_server_lock(home):
+        publish_record(home, ServerRecord(os.getppid(), "", {}))
+        with pytest.raises(Conflict, match="older Palace"):
+            upgrade()
+        publish_record(home, ServerRecord(os.getppid(), "", {}, is_starting=True))
+        migrate()
+    assert not pending_migrations()
 
 
 def test_a_usual_event_has_only_fields_that_a_released_server_takes(tmp_path):
