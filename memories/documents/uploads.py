@@ -22,7 +22,7 @@ from memories.documents.contents import Contents
 from memories.documents.earlier_readings import overruled_in, would_escape
 from memories.documents.parser import Parser
 from memories.drawers import versions
-from memories.drawers.turns import TurnFiler
+from memories.drawers.turns import TurnFiler, as_sent_by
 from memories.errors import Conflict, Erased, Unreadable
 from memories.models import DEFAULT_ROOM, Drawer, Room, Source, Wing
 from memories.readers import decoding, notes
@@ -61,6 +61,7 @@ class Upload:
 def store_document(caller: Caller, wing: str, upload: Upload) -> dict[str, Any]:
     name, key, scope, sha256 = upload.name, upload.key, upload.scope, upload.sha256
     read = _read_upload(upload.path, name, sha256)
+    read = replace(read, turns=read.turns and [as_sent_by(caller, turn) for turn in read.turns])
     with transaction.atomic(), upload.path.open("rb") as file:
         home = wing_for_writing(caller, wing)
         lock_until_commit(f"upload {home.pk} {key or name}")

@@ -18,6 +18,7 @@ from memories.drawers.store import revise
 from memories.drawers.turns import storable_words
 from memories.models import Capture, Drawer, DrawerQuerySet, Origin, Source, Status
 from memories.readers.chats.turns import Turn
+from memories.text.locators import CONFINED
 from memories.text.storable import digest
 from memories.text.wrappers import PASTED, cut_at_pastes
 
@@ -93,7 +94,8 @@ class UnmatchedCaptures:
                 continue
             for pk in self._pair(capture, key):
                 if drawer := rest.pop(pk, None):
-                    drawer.locator = first.locator
+                    kept = {CONFINED: True} if CONFINED in drawer.locator else {}
+                    drawer.locator = first.locator | kept
                     drawer.occurred_at = first.occurred_at or drawer.occurred_at
                     yield drawer
         yield from rest.values()

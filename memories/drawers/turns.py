@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from memories.callers import Caller
 from memories.chunking.spans import MAX_BYTES, size, split_evenly
 from memories.models import DEFAULT_ROOM, Drawer, Kind, Origin, Room, Wing
 from memories.readers.chats.turns import Turn
+from memories.text.locators import CONFINED
 from memories.text.masking import masked
 from memories.text.private import without_private
 from memories.text.storable import derived_name, digest, storable
@@ -55,6 +58,13 @@ class TurnFiler:
                 self._wing, name, rule.description, rule.keywords
             )
         return self._rooms[name.casefold()]
+
+
+def as_sent_by(caller: Caller, turn: Turn) -> Turn:
+    """Mark a turn whose sender may not write to every wing, so that its rules stay in its own."""
+    if caller.wing_ids is None:
+        return turn
+    return replace(turn, locator=turn.locator | {CONFINED: True})
 
 
 def storable_words(origin: str, text: str) -> str:

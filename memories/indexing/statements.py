@@ -39,6 +39,7 @@ from memories.sentences.find import (
     with_support,
 )
 from memories.sentences.split import Span
+from memories.text.locators import CONFINED
 from memories.text.storable import digest
 from memories.text.wrappers import blank_out_wrapping
 
@@ -250,8 +251,11 @@ def _seems_general(label: Label) -> bool:
 def _may_hold_everywhere(drawer: Drawer) -> bool:
     """Only what the user told an agent leaves its wing by itself.
 
-    Whoever adds a note, or posts a conversation through the API, chooses its wing on purpose.
+    Whoever adds a note, or posts a conversation through the API, chooses its wing on purpose. So
+    does whoever limits a token to some wings.
     """
+    if CONFINED in drawer.locator:
+        return False
     is_said = (drawer.kind, drawer.origin) == (Kind.TURN, Origin.USER)
     return is_said and bool(
         drawer.source and drawer.source.format not in (Source.POSTED, *AMONG_PEOPLE)

@@ -14,6 +14,7 @@ from memories.drawers.captures import retract_automatic_prompts
 from memories.drawers.conversations import append_turns
 from memories.drawers.edits import apply_edits
 from memories.drawers.summaries import note_gap
+from memories.drawers.turns import as_sent_by
 from memories.erasure.session_logs import SESSION_FORMATS
 from memories.mining import bookmarks, kept_out, replace_imported, stored_as_text
 from memories.mining.report import MiningResult, Outcome
@@ -179,7 +180,7 @@ class ChatFileMiner:
         if is_new and not self.is_upload:
             self.run.record_options(source)
         automatic = [turn for turn in turns if turn.is_automatic]
-        turns = [turn for turn in turns if not turn.is_automatic]
+        turns = [as_sent_by(self.run.caller, turn) for turn in turns if not turn.is_automatic]
         appended = append_turns(
             source,
             turns,

@@ -7,6 +7,7 @@ from typing import Any
 PROSE_KEYS = ("headings", "page", "paragraph", "slide", "start", "overlap")
 FILE, ROLE = "file", "role"  # of code: its path in the project, and its `FileRole`
 COMMIT, FILES = "commit", "files"  # of a commit's message
+CONFINED = "confined"  # of a turn that was sent with a token for only some wings
 SHORT_ID = 7
 _UNITS = ("page", "slide", "sheet", "chapter", "cell")
 

@@ -10,6 +10,7 @@ from memories.callers import Caller
 from memories.db import audit, tombstones
 from memories.db.locks import lock_until_commit, retry_on_deadlock
 from memories.drawers.conversations import capture_turn
+from memories.drawers.turns import as_sent_by
 from memories.erasure.session_logs import SESSION_FORMATS
 from memories.errors import Forbidden, InvalidInput
 from memories.mining import memory_files
@@ -94,7 +95,7 @@ def capture(caller: Caller, event: Event, source: Source) -> tuple[Source, bool]
             stored.save()
         elif stored.persona != source.persona:
             raise Forbidden(f"The session {event.session!r} is another persona's.")
-        return stored, capture_turn(stored, turn, rules=())
+        return stored, capture_turn(stored, as_sent_by(caller, turn), rules=())
 
     return retry_on_deadlock(write)
 

@@ -2,16 +2,30 @@
 
 import importlib
 import io
+from dataclasses import replace
 
 import pytest
 from django.apps import apps
 
 from memories.errors import Forbidden, InvalidInput, NotFound
-from memories.models import RuleChoice, Statement
+from memories.models import RuleChoice, Statement, Wing
 from palace.export.load import import_export
 from palace.export.write import records
 from tests.support.furnished import as_export, empty_the_palace
-from tests.support.helpers import AGENT, add, call, revise, saying, work
+from tests.support.helpers import (
+    AGENT,
+    HOST,
+    add,
+    call,
+    embed,
+    log_line,
+    mine,
+    revise,
+    saying,
+    upload,
+    work,
+    write,
+)
 from tests.support.sessions import hold_session
 
 pytestmark = pytest.mark.django_db
@@ -54,6 +68,33 @@ def test_an_added_rule_is_one_whatever_it_sounds_like_and_however_it_is_reworded
     revise("correct", saying("Pears"), text="Quinces first?")
     assert listed("shop")["Quinces first?"] | {"text": "Pears first?"} == rule
     assert "all projects] Quinces first?" in call("wake_up", wing="shop")["text"]
+
+
+@pytest.mark.parametrize("is_limited", [True, False])
+@pytest.mark.parametrize("way", ["hook", "hook and log", "chat.jsonl", "chat.txt"])
+def test_a_token_limited_to_a_wing_sets_no_rule_for_others(tmp_path, own_folders, way, is_limited):
+    rule = "In all my projects, never use yarn."
+    for wing in ("orchard", "shop"):
+        add("A place.", wing=wing, origin="assistant", kind="procedure")
+    own = frozenset([Wing.objects.get(name="orchard").pk])
+    token = replace(HOST, wing_ids=own if is_limited else None)
+    transcript = f"User: {rule}\n\nAssistant: Noted.\n\nUser: Thanks.\n\nAssistant: Bye.\n"
+    write(tmp_path, {"chat.jsonl": log_line("1", "user", rule), "chat.txt": transcript})
+    if way.startswith("hook"):
+        event = {"id": "1", "event": "prompt", "host": "claude-code", "session": "session"}
+        call("host_event", token, **event, wing="orchard", text=rule)
+    else:
+        upload(tmp_path / way, token, wing="orchard")
+    if way == "hook and log":
+        mine(tmp_path / "chat.jsonl", wing="orchard")
+    assert (rule in listed("shop")) != is_limited
+
+    call("reindex")
+    work("reindex")
+    embed()
+    assert (rule in listed("shop")) != is_limited
+    call("set_rule", id=listed()[rule]["id"], holds="everywhere")
+    assert rule in listed("shop")
 
 
 def test_a_choice_goes_with_its_drawer(said):
