@@ -15,6 +15,7 @@ from django.views.decorators.http import require_safe
 
 from contacts.holds import Hold
 from contacts.models import CalendarFeed, Delivery, Task
+from contacts.models.tasks import CONFIRMED
 from memories.callers import Caller
 from memories.text.secrets import mask
 
@@ -79,7 +80,7 @@ def _occurrences(now: datetime) -> Iterator[tuple[Task, datetime]]:
     for delivery in past.select_related("task").order_by("-due_at")[:MOST_TASKS]:
         yield delivery.task, delivery.due_at
     coming = Task.objects.scheduled().with_obstacles().filter(from_policy=False)
-    coming = coming.filter(Q(obstacle__in=["", Hold.NO_CHANNEL]) | Q(confirmed=True))
+    coming = coming.filter(Q(obstacle__in=["", Hold.NO_CHANNEL]) | CONFIRMED)
     for task in coming.select_related("policy").order_by("due_at")[:MOST_TASKS]:
         yield task, (moment := task.due_at)
         end = min(now + AHEAD, task.expires_at or now + AHEAD)

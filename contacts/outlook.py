@@ -87,7 +87,9 @@ class _Forecast:
         self.failed = set(policy.deliveries.failed_last().values_list("task", flat=True))
         self._decisions: dict[int, Decision] = {}
         coming, sends = policy.tasks.scheduled().with_obstacles(), list(self._sent)
-        soonest = coming.select_related("drawer").order_by("due_at", "pk")[:TASKS_FORECAST]
+        soonest = coming.select_related("drawer", "request").order_by("due_at", "pk")[
+            :TASKS_FORECAST
+        ]
         for task in sorted(soonest, key=self._sending_order):
             self._decisions[task.pk] = found = self._decide(task, sends)
             if found.at and not task.is_wanted:

@@ -17,8 +17,10 @@ from memories.db import audit
 from memories.models import REAL_WORLD, Drawer, Status, Wing
 from memories.models.base import PublicModel, one_of, revisions
 
+# A prompt is retracted once its session's log shows that the user did not write it.
+CONFIRMED = Q(confirmed=True) & (Q(request=None) | ~Q(request__status=Status.RETRACTED))
 # The tasks that the owner set or confirmed. The daily cap and the interval are for the others.
-WANTED = Q(from_policy=False) & (Q(confirmed=True) | Q(set_by_owner=True))
+WANTED = Q(from_policy=False) & (CONFIRMED | Q(set_by_owner=True))
 
 
 def drawer_digest(drawer: str = "") -> MD5:
@@ -43,14 +45,12 @@ class TaskQuerySet(models.QuerySet["Task"]):
         has_changed = Q(drawer__revision__gt=F("drawer_revision")) & ~Q(
             drawer__status=Status.ACTIVE, drawer_gist=drawer_digest("drawer__")
         )
-        # A prompt is retracted once its session's log shows that the user did not write it.
-        is_unconfirmed = Q(confirmed=False) | Q(request__status=Status.RETRACTED)
         has_channel = Exists(Channel.objects.filter(policy=OuterRef("policy")))
         conditions = {
             Hold.POLICY_OFF: Q(policy__enabled=False),
             Hold.OUTSIDE_POLICY: ~is_allowed,
             Hold.MEMORY_CHANGED: has_changed,
-            Hold.UNCONFIRMED: Q(policy__require_confirmation=True) & is_unconfirmed,
+            Hold.UNCONFIRMED: Q(policy__require_confirmation=True) & ~CONFIRMED,
             Hold.NO_CHANNEL: Q(policy__callback_url="", policy__in_sessions=False) & ~has_channel,
         }
         cases = (When(condition, then=Value(hold.value)) for hold, condition in conditions.items())
@@ -165,7 +165,8 @@ class Task(PublicModel):
     @property
     def is_wanted(self) -> bool:
         """Whether the task is among WANTED."""
-        return not self.from_policy and (self.confirmed or self.set_by_owner)
+        is_retracted = self.request and self.request.status == Status.RETRACTED
+        return not self.from_policy and (self.set_by_owner or (self.confirmed and not is_retracted))
 
     @property
     def why_it_waits(self) -> str:

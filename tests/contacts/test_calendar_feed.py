@@ -1,10 +1,12 @@
 """The calendar feed, and its token."""
 
+import pytest
 from icalendar import Calendar
 
+from contacts.models.tasks import WANTED, Task
 from memories.callers import COMMAND_LINE
 from tests.support.dumps import places_holding
-from tests.support.helpers import call
+from tests.support.helpers import add, call, revise
 
 
 def test_the_feed_has_reminders_and_their_repeats_but_no_suggestions(scene, client):
@@ -32,3 +34,17 @@ def test_an_address_works_until_it_is_replaced_or_revoked(db, client, console):
     assert not places_holding(second[-30:-4].lower())
     console.post("/admin/calendar/", {"feed": "revoke"})
     assert client.get(second).status_code == 404
+
+
+@pytest.mark.parametrize("policy", [{}, {"enabled": False}])
+def test_a_reminder_whose_request_is_retracted_leaves_the_feed(scene, client, policy):
+    scene.set_policy(require_confirmation=True, **policy)
+    scene.plan(due_at="2026-03-10 09:00")
+    Task.objects.update(confirmed=True, request=(request := add("Remind me tomorrow at nine.")))
+    feed = call("create_calendar_feed")["path"]
+    assert b"Water the pears." in client.get(feed).content
+    revise("retract", request)
+    assert b"Water the pears." not in client.get(feed).content
+    # Nor does it still go past the daily cap.
+    assert not Task.objects.get().is_wanted
+    assert (Task.objects.filter(WANTED).count(), Task.objects.filter(~WANTED).count()) == (0, 1)
