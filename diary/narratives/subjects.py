@@ -95,19 +95,19 @@ class Subject:
             places = Drawer.objects.filter(source__uid=self.subject).order_by("position", "pk")
             ids = [each.pk for _, each in in_place(list(places.defer("text")), self._scope())]
         else:
-            about = self._readable().filter(self._subject_filter())
+            about = self.readable().filter(self._subject_filter())
             return list(
                 about.order_by("occurred_at", "position", "pk").values_list("pk", flat=True)
             )
-        allowed = set(self._readable().filter(pk__in=ids).values_list("pk", flat=True))
+        allowed = set(self.readable().filter(pk__in=ids).values_list("pk", flat=True))
         return [pk for pk in dict.fromkeys(ids) if pk in allowed]
 
     def has_drawers(self) -> bool:
         if self.form in (Form.VOLUME, Form.CONVERSATION):
             return bool(self.drawer_ids())
-        return self._readable().filter(self._subject_filter()).exists()
+        return self.readable().filter(self._subject_filter()).exists()
 
-    def _readable(self) -> QuerySet[Drawer]:
+    def readable(self) -> QuerySet[Drawer]:
         drawers = Drawer.objects.recallable(self._scope()).exclude(kind=Kind.NARRATIVE)
         if self.form == Form.VOLUME:
             return drawers

@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Collection
 from functools import partial
+from itertools import compress
 from typing import Any
 
 from django.db.models import QuerySet
@@ -70,10 +71,14 @@ class _Writer:
         """Do the next step, and return whether the narrative is finished.
 
         An erasure deletes the saved progress, and the job then starts again from the beginning.
+        So it does if the notes tell of a drawer that has since been made private or moved away.
         """
         writing = self._saved.first() or Writing.objects.create(
             job=self._job, drawers=self._subject.drawer_ids()
         )
+        if self._has_read_too_much(writing):
+            self._saved.delete()
+            return False
         self._job.done, self._job.total = len(writing.revisions), len(writing.drawers)
         if len(writing.revisions) < len(writing.drawers):
             records = self._next_records(writing)
@@ -91,13 +96,19 @@ class _Writer:
         self._saved.update(revisions=writing.revisions, notes=writing.notes, folded=writing.folded)
         return False
 
+    def _has_read_too_much(self, writing: Writing) -> bool:
+        read = list(compress(writing.drawers, writing.revisions))
+        readable = self._subject.readable().filter(pk__in=read).values("pk")
+        active = Drawer.objects.filter(pk__in=read, status=Status.ACTIVE)
+        return active.exclude(pk__in=readable).exists()
+
     def _next_records(self, writing: Writing) -> list[dict[str, Any]]:
         """Return the records for the next request, and note the revision of each drawer read.
 
-        A drawer that has been withdrawn in the meantime is skipped, and noted as revision 0.
+        A drawer that may no longer be read is skipped, and noted as revision 0.
         """
         ids = writing.drawers[len(writing.revisions) :][:DRAWERS_AT_ONCE]
-        found = Drawer.objects.filter(status=Status.ACTIVE, world=self._subject.world).in_bulk(ids)
+        found = self._subject.readable().filter(status=Status.ACTIVE).in_bulk(ids)
         records: list[dict[str, Any]] = []
         for drawer in map(found.get, ids):
             own = _records_of(drawer) if drawer else []

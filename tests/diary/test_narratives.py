@@ -235,3 +235,27 @@ def test_the_console_makes_a_volume_and_has_it_written_up(narrate, console):
     work("narrate")
     apply(console, "/admin/diary/narrative/", "publish", Narrative.objects.get())
     assert "Told: #pear" in call("wake_up", wing="notes")["text"]
+
+
+@pytest.mark.parametrize("slices", [1, 2], ids=["before it is read", "after it is read"])
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_what_is_made_private_during_writing_reaches_the_model_no_more(
+    narrate, model_server, monkeypatch, slices, is_moved
+):
+    monkeypatch.setattr(writing, "REQUEST_TOKENS", 30)
+    monkeypatch.setattr(jobs, "SLICE_SECONDS", 0)
+    _, secret, _ = add("Bo #pear"), add("Bo #secret", wing="flat"), add("Bo #plum")
+    add("Mine.", wing="journal")
+    job = call("write_narrative", form="portrait", subject="Bo", wing="notes", all_wings=True)
+    for _ in range(slices):
+        jobs.run_slice(Job.objects.get(uid=job["id"]).pk)
+    assert ("#secret" in str(Writing.objects.get().notes)) == (slices == 2)
+
+    call("update_wing", wing="journal" if is_moved else "flat", sharing="private")
+    if is_moved:
+        Drawer.objects.filter(pk=secret.pk).update(wing=(to := saying("Mine")).wing, room=to.room)
+    answer, asked = model_server.answer, []
+    model_server.answer = lambda request: asked.append(request.body) or answer(request)
+    work("narrate")
+    assert "#secret" not in str(asked)
+    assert Drawer.objects.get(narrative__form="portrait").text == "Told: #pear #plum"
