@@ -3,8 +3,8 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from email import message_from_bytes
 from email.errors import MessageError
 from email.message import Message
@@ -12,11 +12,19 @@ from email.utils import parseaddr, parsedate_to_datetime
 from functools import partial
 from itertools import chain, takewhile
 
+from django.utils import timezone
+
 from memories import limits
 from memories.errors import Unreadable
 from memories.models import Origin
 from memories.readers.chats.people import messages
-from memories.readers.chats.people.mail_parts import attached_mails, body_of, file_names, header
+from memories.readers.chats.people.mail_parts import (
+    Guard,
+    attached_mails,
+    body_of,
+    file_names,
+    header,
+)
 from memories.readers.chats.people.mail_quotes import split_off_quotes
 from memories.readers.chats.people.messages import EMAIL
 from memories.readers.chats.turns import QUOTED, Conversation, Log, Turn
@@ -54,16 +62,25 @@ def recognises(opening: str) -> bool:
 def read(log: Log) -> Iterator[Conversation]:
     said: set[str] = set()
     for number, data in enumerate(_split(log), 1):
-        try:
+        name = f"message {number}"
+        guard = partial(_skipping_if_unreadable, log, f"a part of {name}")
+        with _skipping_if_unreadable(log, name):
             mail = message_from_bytes(data)
-            if not _labels(mail) & _UNWANTED:
-                yield from [
-                    _conversation(each, said, is_attached=True) for each in attached_mails(mail)
-                ]
-                yield _conversation(mail, said)
-        except (Unreadable, MessageError, ValueError, LookupError, RecursionError) as error:
-            cause = error if isinstance(error, Unreadable) else "It is damaged."
-            log.warn(f"message {number} was skipped. {cause}")
+            if _labels(mail) & _UNWANTED:
+                continue
+            for attached in attached_mails(mail):
+                with _skipping_if_unreadable(log, f"a mail attached to {name}"):
+                    yield _conversation(attached, said, guard, is_attached=True)
+            yield _conversation(mail, said, guard)
+
+
+@contextmanager
+def _skipping_if_unreadable(log: Log, what: str) -> Iterator[None]:
+    try:
+        yield
+    except (Unreadable, MessageError, ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = error if isinstance(error, Unreadable) else "It is damaged."
+        log.warn(f"{what} was skipped. {cause}")
 
 
 def _split(log: Log) -> Iterator[bytes]:
@@ -93,16 +110,20 @@ def _split(log: Log) -> Iterator[bytes]:
             data.clear()
 
 
-def _conversation(mail: Message, said: set[str], *, is_attached: bool = False) -> Conversation:
+def _conversation(
+    mail: Message, said: set[str], guard: Guard, *, is_attached: bool = False
+) -> Conversation:
     """`said` holds the digests of the file's earlier messages, and this one's is added."""
     subject = header(mail, "Subject")
     earlier = _ID.findall(header(mail, "References"))
     earlier += [id for id in _ID.findall(header(mail, "In-Reply-To"))[:1] if id not in earlier]
     is_reply = bool(earlier or _REPLY_PREFIX.match(subject))
-    words, quotes = split_off_quotes(body_of(mail), is_reply=is_reply)
+    words, quotes = split_off_quotes(body_of(mail, guard), is_reply=is_reply)
     name, address = _sender(mail)
     time = _time(mail)
-    id = header(mail, "Message-ID").strip("<>") or digest(address, str(time), subject, words)
+    with timezone.override(UTC):  # the id must not change with the owner's zone
+        written = str(_time(mail))
+    id = header(mail, "Message-ID").strip("<>") or digest(address, written, subject, words)
 
     # A quotation has the key of the message that it quotes, so only one of the two is stored.
     turns = [

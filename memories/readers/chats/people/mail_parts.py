@@ -1,8 +1,8 @@
 """Getting the words out of an e-mail's encoded headers and parts."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
@@ -13,6 +13,7 @@ from memories.errors import Unreadable
 from memories.readers.decoding import decode
 
 LONGEST_HEADER = 20_000
+Guard = Callable[[], AbstractContextManager[None]]  # reports and skips a part that is unreadable
 
 # Mail programs give these names to text in a larger character set.
 _SUPERSETS = {
@@ -49,7 +50,7 @@ def _text_of(data: bytes, charset: str | None) -> str:
     return decode(data).text
 
 
-def body_of(part: Message) -> str:
+def body_of(part: Message, guard: Guard) -> str:
     """Return the text of a mail. Of alternatives, plain text is preferred to HTML."""
     kind = part.get_content_type()
     if kind in _ENCRYPTED:
@@ -57,9 +58,9 @@ def body_of(part: Message) -> str:
     if part.get_content_maintype() == "multipart" and part.is_multipart():
         inline = [each for each in _parts(part) if not _is_attached(each)]
         if kind != "multipart/alternative":
-            return "\n\n".join(filter(None, map(body_of, inline)))
+            return "\n\n".join(filter(None, _bodies_of(inline, guard)))
         inline.sort(key=lambda each: each.get_content_type() != "text/plain")
-        return next(filter(str.strip, map(body_of, inline)), "")
+        return next(filter(str.strip, _bodies_of(inline, guard)), "")
     if part.get_content_maintype() == "multipart":
         raise Unreadable("Its parts cannot be told apart.")
     data = part.get_payload(decode=True)
@@ -71,6 +72,12 @@ def body_of(part: Message) -> str:
     if str(part.get_param("format")).lower() == "flowed":
         return _unwrap(text, drops_space=str(part.get_param("delsp")).lower() == "yes")
     return text
+
+
+def _bodies_of(parts: list[Message], guard: Guard) -> Iterator[str]:
+    for part in parts:
+        with guard():
+            yield body_of(part, guard)
 
 
 def _unwrap(text: str, *, drops_space: bool) -> str:
@@ -116,12 +123,19 @@ def file_names(part: Message) -> Iterator[str]:
     for each in part.walk():
         is_within = each.get("Content-ID") and each.get_content_disposition() != "attachment"
         if _is_attached(each) and not is_within:
-            yield _decode_words(each.get_filename(""))
+            yield _decode_words(_file_name(each))
+
+
+def _file_name(part: Message) -> str:
+    try:
+        return part.get_filename("")
+    except (ValueError, TypeError):  # the library fails on a name that is wrongly encoded
+        return "?"
 
 
 def _is_attached(part: Message) -> bool:
     is_text = (part.get_content_maintype(), part.get_content_disposition()) == ("text", "inline")
-    return bool(part.get_filename()) and not is_text
+    return bool(_file_name(part)) and not is_text
 
 
 def attached_mails(mail: Message) -> Iterator[Message]:

@@ -78,3 +78,26 @@ def test_an_encrypted_mail_is_named_and_costs_only_itself(read, faults):
 
 def test_a_git_patch_is_not_mail(read):
     assert read("a.patch", f"From {'a' * 40} Mon Sep 17 00:00:00 2001\n{HEAD}\nFix it\n") == []
+
+
+LOCKED = "Content-Type: application/pkcs7-mime\n\nAA"
+BROKEN = "Content-Type: multipart/mixed\n\nAA"
+ATTACHED = f"Content-Type: message/rfc822\n\n{HEAD}"
+
+
+@pytest.mark.parametrize(
+    ("part", "fault"),
+    [
+        (ATTACHED + LOCKED, "a mail attached to message 1 was skipped. It is encrypted."),
+        (ATTACHED + BROKEN, "a mail attached to message 1 was skipped. Its parts cannot be told"),
+        (LOCKED, "a part of message 1 was skipped. It is encrypted."),
+        (BROKEN, "a part of message 1 was skipped. Its parts cannot be told"),
+        ("Content-Disposition: attachment; filename*=idna''a.txt\n\nAA", ""),
+        ("Content-Disposition: attachment; filename*=a; filename*0=b\n\nAA", ""),
+    ],
+)
+def test_an_unreadable_attachment_does_not_cost_the_senders_words(read, faults, part, fault):
+    mail = f"{HEAD}Content-Type: multipart/mixed; boundary=b\n\n--b\n\nLook.\n--b\n{part}\n--b--\n"
+    (turn,) = read("a.eml", mail)
+    assert turn.text.split("\n\n[File]")[0] == "Re: Pears\n\nLook."
+    assert [each[: len(fault)] for each in faults] == [fault] * bool(fault)
