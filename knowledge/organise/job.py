@@ -145,9 +145,9 @@ def _mine_again(job: Job) -> Iterator[None]:
         with suppress(NotFound, InvalidInput):
             miner = Miner(Path(folder["path"]), Options(**folder["options"]), MINER)
             _leave_out_other_projects(miner, job.wing_id)
-            for step in miner.steps(first=folder.get("done", 0)) if miner.files else ():
-                folder["done"] = folder.get("done", 0) + step
-                yield
+            if miner.files:
+                miner.resume(folder)
+                yield from (None for _ in miner.steps())
         del folders[0]
 
 

@@ -20,6 +20,7 @@ from memories.mining import bookmarks, kept_out, replace_imported, stored_as_tex
 from memories.mining.report import MiningResult, Outcome
 from memories.mining.run import Run
 from memories.mining.skips import Reason, Skipped
+from memories.mining.stored_chats import StoredChat
 from memories.mining.walk import FoundFile
 from memories.models import REAL_WORLD, Source, Wing
 from memories.paths import folder_named
@@ -39,11 +40,21 @@ FAULTS_KEPT = 1000
 
 class ChatFileMiner:
     def __init__(
-        self, run: Run, found: FoundFile, *, is_upload: bool = False, room: str = ""
+        self,
+        run: Run,
+        found: FoundFile,
+        *,
+        is_upload: bool = False,
+        room: str = "",
+        is_begun: bool = False,
     ) -> None:
-        """An upload's path is temporary, so it is not recorded. `room` takes all the turns."""
+        """An upload's path is temporary, so it is not recorded. `room` takes all the turns.
+
+        A file that an earlier slice of a job has begun is not forced again, or it would never end.
+        """
         self.run, self.found, self.is_upload, self.room = run, found, is_upload, room
-        self.bookmark = bookmarks.load_bookmark(found.path, run.options)
+        options = replace(run.options, force=False) if is_begun else run.options
+        self.bookmark = bookmarks.load_bookmark(found.path, options)
         file = ChatFile(found.path, encoding=run.chat_encoding)
         self.log = Log(file, self._warn, bookmarks.start_position(self.bookmark))
         self.is_resumed = bool(self.bookmark.offset or self.bookmark.conversations)
@@ -113,10 +124,11 @@ class ChatFileMiner:
                 replace(t, text=tombstones.drop_erased_text(t.text, self._erasure_marks))
                 for t in turns
             )
+        chat = StoredChat(conversation)
         while batch := list(islice(turns, TURNS_AT_ONCE)):
             try:
                 mined = self.run.commit(
-                    partial(self._append_batch, conversation, batch, is_first=not outcome)
+                    partial(self._append_batch, conversation, chat, batch, is_first=not outcome)
                 )
             except Skipped as skipped:
                 if skipped.reason in (Reason.ERASED, Reason.GROUP_CHAT):
@@ -129,7 +141,7 @@ class ChatFileMiner:
             if mined.added or self._progress() != self.started_at:
                 yield
         if outcome:
-            self._count_conversation((mined.wing.name, conversation.key), outcome)
+            self._count_conversation((mined.wing.name, chat.key), outcome)
 
     def _in_its_project(self, conversation: Conversation) -> Conversation:
         """If the conversation's folder is gone, put that of its project in its place."""
@@ -149,7 +161,7 @@ class ChatFileMiner:
             self.run.new_chats.add(chat)
 
     def _append_batch(
-        self, conversation: Conversation, turns: list[Turn], *, is_first: bool
+        self, conversation: Conversation, chat: StoredChat, turns: list[Turn], *, is_first: bool
     ) -> MiningResult:
         """Store a batch of turns. Call this within a transaction."""
         if conversation.is_group:
@@ -163,7 +175,8 @@ class ChatFileMiner:
             if kept_out.has_group_turns(conversation):
                 raise Skipped(Reason.GROUP_CHAT)
             turns = kept_out.drop_private_copies(conversation, turns, wing)
-        source, _ = self.run.lock_source(wing, conversation.key)
+        turns = chat.match(wing, turns)
+        source, _ = self.run.lock_source(wing, chat.key)
         is_new, path = source is None, self.path
         title = derived_name(masked(without_private(conversation.title, is_prompt=True)), "")
         source = source or self.run.new_source(

@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from django.db import InterfaceError, OperationalError
 
@@ -27,10 +29,12 @@ from memories.models import Job, Source
 from memories.readers.chats.files import ChatFile
 from memories.readers.chats.formats import holds_chats
 from memories.readers.documents.formats import format_of
+from memories.text.storable import digest, path_text
 
 logger = logging.getLogger(__name__)
 
 MINE_JOB = "mine"
+FILES_LEFT = "files_left"  # in a job's payload
 MINER = Caller("background mining", Role.OWNER)
 _HOSTS_PATHS = set(
     ".claude .codex .gemini .copilot .cursor .openclaw .aider.chat.history.md".split()
@@ -44,17 +48,29 @@ class Miner:
         self.run = Run(path, options, caller)
         self.report = self.run.report
         self.files = newest_sessions_first(self.run.survey.files, into_one_wing=bool(options.wing))
+        self._left: dict[str, bool] = {}  # for each file that a job has left, whether it is begun
 
-    def steps(self, first: int = 0) -> Iterator[int]:
-        """Mine the files, starting at index `first`.
+    def resume(self, payload: dict[str, Any]) -> None:
+        """Keep only the files that a job has left, and note further progress in its payload.
+
+        A position would not do, since files come, go and change places between slices. Those that
+        appear after the first slice are left to the next job, so that this one ends.
+        """
+        ids = [_id_of(found) for found in self.files]
+        self._left = payload.setdefault(FILES_LEFT, dict.fromkeys(ids, False))
+        self.files = list(compress(self.files, (id in self._left for id in ids)))
+
+    def steps(self) -> Iterator[int]:
+        """Mine the files.
 
         Yields the number of files just finished: 1 after each file, and 0 between the transactions
         of a large one. The caller may stop at any yield.
         """
         with self.run.parser:
-            for found in self.files[first:]:
+            for found in self.files:
                 with self._skipping_on_error(found.path):
                     yield from self._mine_file(found)
+                self._left.pop(_id_of(found), None)
                 yield 1
         if self.run.options.mode != Mode.CONVOS:
             self._archive_absent_files()
@@ -97,7 +113,10 @@ class Miner:
             if kept := stored_as_text.source_to_keep(self.run, found):
                 self._store_as_before(found, kept)
             else:
-                yield from (0 for _ in ChatFileMiner(self.run, found).steps())
+                id = _id_of(found)
+                for _ in ChatFileMiner(self.run, found, is_begun=self._left.get(id, False)).steps():
+                    self._left[id] = True
+                    yield 0
             return
         self._store(TextFile(self.run, found, is_json=content == Content.JSON))
 
@@ -137,6 +156,11 @@ class Miner:
             if wing := self.run.wings.existing(project):
                 for source in self.run.missing_files.files(project, wing, self.report.skips):
                     self.report.count(self.run.commit(partial(_archive, source)))
+
+
+def _id_of(found: FoundFile) -> str:
+    """A hash keeps the names of files out of the job's row."""
+    return digest(path_text(found.path))[:16]
 
 
 def _is_in_a_hosts_folder(path: Path) -> bool:
@@ -181,11 +205,13 @@ def mine(job: Job, deadline: float) -> bool:
         miner = Miner(Path(job.payload["path"]), Options(**job.payload["options"]), MINER)
     except NotFound:  # a session in which nothing was said has no log
         return True
-    job.total = len(miner.files)
-    for step in miner.steps(first=job.done):
+    miner.resume(job.payload)
+    job.total = job.done + len(miner.files)
+    for step in miner.steps():
         job.done += step
         if time.monotonic() > deadline:
             return False
+    del job.payload[FILES_LEFT]  # a retry starts afresh
     if any(skip.reason in FAULTS for skip in miner.report.skips) and (
         refusal := miner.report.refusal()
     ):

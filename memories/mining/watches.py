@@ -122,11 +122,7 @@ def sync(job: Job, deadline: float) -> bool:
     if not (watch := job.watch):
         return True
     try:
-        # `within` means that the last slice stopped inside a file. Forcing that file again would
-        # restart it, and the job would never end.
-        miner = miner_for_watch(
-            watch, SYNCER, force=job.payload["force"] and not job.payload.get("within")
-        )
+        miner = miner_for_watch(watch, SYNCER, force=job.payload["force"])
     except PalaceError as error:
         Watch.objects.filter(pk=watch.pk).update(problems=[str(error)])
         return True
@@ -136,11 +132,12 @@ def sync(job: Job, deadline: float) -> bool:
         )
         Watch.objects.filter(pk=watch.pk).update(problems=[problem])
         return True
-    job.total, finished = len(miner.files), True
-    for step in miner.steps(first=job.done):
+    miner.resume(job.payload)
+    job.total, finished = job.done + len(miner.files), True
+    for step in miner.steps():
         job.done += step
-        if time.monotonic() > deadline or (step and job.payload.get("within")):
-            job.payload["within"], finished = not step, False
+        if time.monotonic() > deadline:
+            finished = False
             break
     job.payload["counts"] = Counter(job.payload.get("counts")) + counts_of(miner.report)
     job.payload["problems"] = [*job.payload.get("problems", ()), *problems_of(miner.report)][

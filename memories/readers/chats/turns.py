@@ -33,6 +33,7 @@ class Turn:
     time: datetime | None
     # Every copy of the turn has this key, and no other turn does. Empty if the format has no ids.
     key: str = ""
+    other_key: str = ""  # its key in an export that writes times differently
     other_names: tuple[str, ...] = ()  # the speaker's other names, for `--me`
     locator: dict[str, Any] = field(default_factory=dict)
     replaces_quotation: bool = False  # a quotation may have been stored under this turn's key

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from django.utils import timezone
 
 from memories.readers.chats.turns import Conversation, Turn
+from memories.text.dates import first_date_in
 from memories.text.storable import digest
 
 # In these formats the user speaks to other people. What they say is no instruction to an agent,
@@ -40,17 +41,35 @@ def keyed_by_words(format: str, turns: Iterable[Turn]) -> Iterator[Turn]:
     """Give keys to messages that have no ids, and drop the empty ones.
 
     Each turn arrives with its time, as the file wrote it, for a key. The chat's name is no part of
-    the result, so a renamed file adds nothing. Words that are repeated at one time are counted.
+    the result, since a file may be renamed. Words that are repeated at one time are counted.
     """
-    stamp, said = "", Counter[str]()
+    stamp, said = "", Counter[tuple[str, str]]()
     for turn in turns:
         if turn.key != stamp:
             stamp = turn.key
             said.clear()
         if turn.text.strip():
-            words = digest(stamp, turn.speaker, turn.text.strip())
+            words = turn.speaker, turn.text.strip()
             said[words] += 1
-            yield replace(turn, key=f"{format}:{words}:{said[words]}")
+            key, other_key = (
+                f"{format}:{digest(each, *words)}:{said[words]}" for each in (stamp, turn.other_key)
+            )
+            yield replace(turn, key=key, other_key=other_key if turn.other_key else "")
+
+
+def stamps(time: datetime | None, clock: str = "") -> tuple[str, str]:
+    """Return a message's time as written for its key, and as written for its other key.
+
+    Some exports give the moment, and others only the `clock`. A key has what its file gives, so
+    that it outlasts a change of the owner's zone. The other key matches the other kind of export.
+    """
+    if not time:
+        return str(time), ""
+    with timezone.override(UTC):
+        written = first_date_in(clock)
+    if written:
+        return str(written.replace(tzinfo=None)), str(time)
+    return str(time), str(timezone.make_naive(time))
 
 
 def in_owners_zone(time: datetime) -> datetime | None:

@@ -48,9 +48,9 @@ def read(log: Log) -> Iterator[Conversation]:
         yield messages.conversation(TELEGRAM, str(chat.get("id") or name), name, turns)
 
 
-def message_key(id: object, time: datetime | None) -> str:
-    """Return a key that is the same in the JSON and the HTML, which has no id for the chat."""
-    return f"{TELEGRAM}:{id}:{time}"
+def message_keys(id: object, time: datetime | None, clock: str) -> list[str]:
+    """Return the key and the other key. The HTML has no id for the chat, so the time stands in."""
+    return [stamp and f"{TELEGRAM}:{id}:{stamp}" for stamp in messages.stamps(time, clock)]
 
 
 def _sender(message: Record) -> str:
@@ -80,12 +80,15 @@ def _turn(message: Record, chat: Record, owners: set[str]) -> Turn:
     elif chat.get("type") == "bot_chat" and sender == str(chat.get("id")):
         origin = Origin.TOOL
     time = _time(message, "date")
+    clock = "" if time_of(message.get("date_unixtime")) else text_in(message, "date")
+    key, other_key = message_keys(message.get("id"), time, clock)
     return Turn(
         origin=origin,
         speaker=speaker,
         text="\n".join(filter(None, [_words(message.get("text")), *_shared(message)])),
         time=time,
-        key=message_key(message.get("id"), time),
+        key=key,
+        other_key=other_key,
         other_names=tuple(filter(None, other_names)),
         locator=locator_of_edit(_time(message, "edited")),
     )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -11,7 +10,7 @@ from memories.errors import Unreadable
 from memories.models import Origin
 from memories.readers.chats.people import messages
 from memories.readers.chats.people.messages import TELEGRAM
-from memories.readers.chats.people.telegram import message_key
+from memories.readers.chats.people.telegram import message_keys
 from memories.readers.chats.turns import Conversation, Log, Turn
 from memories.readers.decoding import decode
 
@@ -40,13 +39,16 @@ def _turns(page: LexborHTMLParser) -> Iterator[Turn]:
         sender = _name(message.css_first(".body:not(.forwarded) > .from_name")) or sender
         if forwarded := message.css_first(".forwarded.body"):
             author = _name(forwarded.css_first(".from_name")) or author
-        time = _time(message.css_first(".date[title]"))
+        clock, offset = _clock_and_offset(message.css_first(".date[title]"))
+        id, time = (message.id or "").removeprefix("message"), messages.local_time(clock + offset)
+        key, other_key = message_keys(id, time, "" if offset else clock)
         yield Turn(
             origin=Origin.OTHER_PERSON,
             speaker=author if forwarded else sender,
             text=_words(message.css_first(".body > .text")),
             time=time,
-            key=message_key((message.id or "").removeprefix("message"), time),
+            key=key,
+            other_key=other_key,
         )
 
 
@@ -54,11 +56,11 @@ def _name(node: LexborNode | None) -> str:
     return node.text(deep=False).strip() if node else ""
 
 
-def _time(node: LexborNode | None) -> datetime | None:
+def _clock_and_offset(node: LexborNode | None) -> tuple[str, str]:
     if not (node and (written := _TIME.match(node.attributes["title"] or ""))):
-        return None
+        return "", ""
     day, month, year, clock, offset = written.groups("")
-    return messages.local_time(f"{year}-{month}-{day}T{clock}{offset}")
+    return f"{year}-{month}-{day}T{clock}", offset
 
 
 def _words(node: LexborNode | None) -> str:

@@ -8,6 +8,7 @@ from memories.models import Origin
 from memories.readers.chats.people import messages
 from memories.readers.chats.people.messages import WECHAT
 from memories.readers.chats.turns import Conversation, Turn
+from memories.text.dates import first_date_in
 
 NOTICE_TYPES = {"10000", "10002", "266287972401", "系统消息", "拍一拍"}
 
@@ -33,9 +34,14 @@ def conversation(name: str, turns: Iterable[Turn]) -> Conversation:
 
 
 def turn(
-    speaker: str, text: str, time: datetime | None, *, is_own: bool, names: Iterable[str] = ()
+    speaker: str, text: str, time: datetime | str, *, is_own: bool, names: Iterable[str] = ()
 ) -> Turn:
-    """Make a turn for `conversation`. The exporters' ids change between exports, so it has none."""
+    """Make a turn for `conversation`. The exporters' ids change between exports, so it has none.
+
+    `time` is the moment if the export has it, and otherwise the time on the clock, as written.
+    """
+    moment, clock = (first_date_in(time), time) if isinstance(time, str) else (time, "")
+    key, other_key = messages.stamps(moment, clock)
     if quoted := _QUOTED_BEFORE.match(text):
         text = text[quoted.end() :]
     elif (quoted := _QUOTED_AFTER.search(text)) and (quoted[0][0] == "\n" or text.endswith("]")):
@@ -45,7 +51,8 @@ def turn(
         origin=Origin.DOCUMENT if _PASSED_ON.match(text) else origin,
         speaker=speaker,
         text="" if _NO_WORDS.fullmatch(text) else text,
-        time=time,
-        key=str(time),
+        time=moment,
+        key=key,
+        other_key=other_key,
         other_names=tuple(filter(None, names)),
     )

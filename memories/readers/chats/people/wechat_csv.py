@@ -8,7 +8,6 @@ from memories.readers.chats.lines import opening_text
 from memories.readers.chats.people import wechat
 from memories.readers.chats.records import Record, text_in, time_of
 from memories.readers.chats.turns import Conversation, Log, Turn
-from memories.text.dates import first_date_in
 
 _COLUMNS = [("IsSender", "CreateTime", "StrContent"), ("消息ID", "发送人", "时间", "内容")]
 
@@ -56,7 +55,7 @@ def _turn(row: Record) -> Turn:
     return wechat.turn(
         text_in(row, "发送人", "Remark", "NickName", "Sender"),
         text_in(row, "StrContent", "内容"),
-        time_of(row.get("CreateTime")) or first_date_in(text_in(row, "StrTime", "时间")),
+        time_of(row.get("CreateTime")) or text_in(row, "StrTime", "时间"),
         is_own=is_own,
         names=(text_in(row, key) for key in ("NickName", "Sender", "昵称")),
     )

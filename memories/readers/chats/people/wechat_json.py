@@ -41,7 +41,7 @@ def _turns(chat: Record, said: Iterable[Record]) -> Iterator[Turn]:
             yield wechat.turn(
                 text_in(message, "senderDisplayName") or text_in(sender, "displayName") or id,
                 text_in(message, "content"),
-                time_of(message.get("createTime")),
+                time_of(message.get("createTime")) or "",
                 is_own=message.get("isSend") in (1, "1"),
                 names=[id],
             )

@@ -8,7 +8,6 @@ from memories.readers.chats.lines import lines
 from memories.readers.chats.people import wechat
 from memories.readers.chats.people.messages import LOG_LEVEL
 from memories.readers.chats.turns import Conversation, Log, Turn
-from memories.text.dates import first_date_in
 from memories.text.terms import is_unspaced
 
 LONGEST_USUAL_NAME = 16
@@ -56,7 +55,7 @@ def _turns(log: Log, is_pair: bool) -> Iterator[Turn]:
     for number, time, name, said in _messages(log.lines()):
         if name:  # a notice has none
             text = "\n".join(said).strip("\n")
-            turn = wechat.turn(name, text, first_date_in(time), is_own=is_pair and name == OWNER)
+            turn = wechat.turn(name, text, time, is_own=is_pair and name == OWNER)
             yield replace(turn, locator={"lines": [number, number + 1 + text.count("\n")]})
 
 
