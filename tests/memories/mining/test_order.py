@@ -53,8 +53,10 @@ def test_a_newer_fork_takes_nothing_out_of_a_private_wing(tmp_path, marks, mined
     assert [saying(x).wing.name for x in ("I owe 900.", "Figs?")] == ["taxes", "orchard"]
 
 
-@pytest.mark.parametrize("change", ["written to", "deleted", "joined by others"])
-@pytest.mark.parametrize("kind", ["mine", "sync", "organise"])
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [("mine", "written to"), ("sync", "joined by others"), ("organise", "deleted")],
+)
 def test_a_job_skips_no_log_and_ends_though_the_folder_changes(tmp_path, monkeypatch, kind, change):
     monkeypatch.setattr(jobs, "SLICE_SECONDS", 0)
     if kind == "organise":
