@@ -7,11 +7,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from django.db.models import F
-from django.db.models.functions import Least, Substr
-
+from memories.db.prepared import fetch
 from memories.drawers.duplicates import UNDATED
-from memories.models import Drawer, Kind, Origin, RuleChoice, Statement, VectorSpace
+from memories.models import Drawer, Kind, Origin, VectorSpace
 from memories.models.statements import CHANGES, OF_THE_USER
 from memories.providers.base import Vectors
 from memories.recall import statement_scans
@@ -48,6 +46,11 @@ SELECT wanted.start, wanted."end", wanted.kind, wanted.certainty, wanted.change,
 FROM (FOUND ORDER BY score DESC, id DESC LIMIT %(limit)s * 3) wanted {DRAWER_JOINS}
 LIMIT %(limit)s
 """  # noqa: S608
+_DROPPED_OPENINGS = """
+SELECT drawer_id, substr(text, start + 1, least("end" - start, %(most)s))
+FROM memories_statement JOIN memories_drawer ON memories_drawer.id = drawer_id
+WHERE drawer_id = ANY(%(ids)s::bigint[]) AND choice = 'nowhere'
+"""
 
 
 @dataclass(eq=False)
@@ -113,10 +116,8 @@ def read_dropped(scope: Scope, limit: int) -> list[Stated]:
 
 def dropped_openings(drawers: Sequence[Drawer]) -> dict[int, list[str]]:
     """Return how the drawers' dropped statements begin, which is enough to spot a shortened one."""
-    length = Least(F("end") - F("start"), OPENING_CHARACTERS)
-    dropped = Statement.objects.filter(drawer__in=drawers, choice=RuleChoice.Holds.NOWHERE)
-    openings = defaultdict(list)
-    for pk, text in dropped.values_list("drawer", Substr("drawer__text", F("start") + 1, length)):
+    openings, keys = defaultdict(list), [each.pk for each in drawers]
+    for pk, text in fetch(_DROPPED_OPENINGS, ids=keys, most=OPENING_CHARACTERS) if keys else ():
         openings[pk].append(" ".join(text.split()))
     return openings
 

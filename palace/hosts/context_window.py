@@ -1,12 +1,12 @@
 """Choosing what to hand a conversation, leaving out what its model has been shown already."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from django.db import IntegrityError
+from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -112,8 +112,7 @@ class Handover:
         page = self._fit(
             briefing.TOKENS, lambda page: briefing.write(page, self.scope, current=current)
         )
-        self._remember(page)
-        handed.record(self.context, self.event, page)
+        self._record(page)
         self.loaded = _describe_loaded(page)
         self._note(woken_by=self.context.woken_by or self.event.id, missed_wake_up=False)
         return [wrapped, page.text]
@@ -132,8 +131,7 @@ class Handover:
         """Return how the error that a command has just met was dealt with before."""
         sections = known_error(self.scope, self.event.text, self._was_said_here)
         page = self._fit(self.event.budget, lambda page: page.fill(sections))
-        self._remember(page)
-        handed.record(self.context, self.event, page)
+        self._record(page)
         return [page.text]
 
     def _recall(self, search: Search) -> str:
@@ -144,9 +142,7 @@ class Handover:
                 fill_for_prompt(page, search, self.scope, self._was_said_here)
             ),
         )
-        handed.record(self.context, self.event, page, hits)
-        if not self.event.is_fleeting:
-            self._remember(page)
+        self._record(page, hits, stays_in_view=not self.event.is_fleeting)
         return page.text
 
     def _knows_its_past(self) -> bool:
@@ -191,6 +187,13 @@ class Handover:
 
         return Page(budget, home=self.source.wing.name, is_in_view=is_in_view)
 
+    def _record(self, page: Page, hits: Sequence[Hit] = (), *, stays_in_view: bool = True) -> None:
+        if page.shown:
+            with suppress(IntegrityError), transaction.atomic():  # one was erased just now
+                handed.record(self.context, self.event, page, hits)
+                if stays_in_view:
+                    self._remember(page)
+
     def _remember(self, page: Page) -> None:
         """Note what was shown. Several sentences of one drawer each add their hash to its row."""
         for drawer, text in page.shown:
@@ -201,13 +204,12 @@ class Handover:
             )
             for pk in {drawer.pk for drawer, _ in page.shown}
         ]
-        with suppress(IntegrityError):  # one was erased just now
-            ShownDrawer.objects.bulk_create(
-                rows,
-                update_conflicts=True,
-                unique_fields=["context", "drawer"],
-                update_fields=["text_hash", "event"],
-            )
+        ShownDrawer.objects.bulk_create(
+            rows,
+            update_conflicts=True,
+            unique_fields=["context", "drawer"],
+            update_fields=["text_hash", "event"],
+        )
 
     def _note(self, **changes: Any) -> None:
         ContextWindow.objects.filter(pk=self.context.pk).update(used_at=timezone.now(), **changes)

@@ -1,9 +1,8 @@
 """Recording what a session was handed and why, so that the owner can read it in the console."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from django.db import IntegrityError, models
+from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from memories.recall.hits import Hit
@@ -89,5 +88,4 @@ def record(context: ContextWindow, event: Event, page: Page, hits: Sequence[Hit]
                 signals={name: round(float(part), 3) for name, part in signals.items() if part},
             )
         )
-    with suppress(IntegrityError):  # one was erased just now
-        HandedDrawer.objects.bulk_create(rows)
+    HandedDrawer.objects.bulk_create(rows)
