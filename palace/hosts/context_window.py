@@ -189,7 +189,8 @@ class Handover:
 
     def _record(self, page: Page, hits: Sequence[Hit] = (), *, stays_in_view: bool = True) -> None:
         if page.shown:
-            with suppress(IntegrityError), transaction.atomic():  # one was erased just now
+            # The error means that a drawer was erased just now.
+            with suppress(IntegrityError), transaction.atomic(savepoint=False):
                 handed.record(self.context, self.event, page, hits)
                 if stays_in_view:
                     self._remember(page)
