@@ -235,7 +235,8 @@ def _judge(row: Statement, label: Label) -> None:
     row.kind, row.change, row.restricts = label.likeliest(kinds), label.change, label.restricts
     row.certainty = with_support(label.chance(*kinds), row.support)
     is_note = row.drawer.kind in NOTE_KINDS
-    if is_note and label.chance(row.kind, SentenceKind.REQUEST) < SEEMS:
+    is_doubtful = label.chance(row.kind, SentenceKind.REQUEST) < SEEMS
+    if is_note and is_doubtful and row.kind != SentenceKind.MILESTONE:
         row.kind = SentenceKind.DECISION  # a note lasts whatever it says, but that makes it no rule
     if row.kind == SentenceKind.SCOPE or (row.choice and is_note):
         row.kind = SentenceKind.RULE
